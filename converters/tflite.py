@@ -29,6 +29,9 @@ def write(source: Source, info: ModelInfo, path: Path) -> None:
 
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(converter.convert()))
     graph = model.subgraphs[0]
+    # TensorFlow's scoped names would be a twentieth of the int8 file.
+    for number, tensor in enumerate(graph.tensors):
+        tensor.name = f"t{number}"
     graph.tensors[graph.inputs[0]].name = INPUT_NAME
     graph.tensors[graph.outputs[0]].name = source.network.output_name
     _add_metadata(model, info)

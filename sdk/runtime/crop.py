@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
 Color = Literal["gray", "rgb"]
-
-_MAX_SUPERSAMPLING = 8
 
 
 @dataclass(frozen=True)
@@ -39,27 +37,50 @@ def crop_face(
 ) -> Pixels:
     """Cut a face from a BGR or grey image. What lies outside the image is black by default."""
     x1, y1, x2, y2 = box_xyxy
-    side = max(x2 - x1, y2 - y1) * spec.box_scale
-    # Bilinear samples over two pixels apart skip pixels, so sample a large face finer and average.
-    size = spec.size * min(math.ceil(side / spec.size / 2), _MAX_SUPERSAMPLING)
-    cos = side / size * math.cos(math.radians(clockwise_degrees))
-    sin = side / size * math.sin(math.radians(clockwise_degrees))
+    x, y, side = (x1 + x2) / 2, (y1 + y2) / 2, max(x2 - x1, y2 - y1) * spec.box_scale
+    # Bilinear samples over two pixels apart skip pixels. So a large face is sampled twice as
+    # finely and averaged, and a still larger one is first halved.
+    size = spec.size if side <= 2 * spec.size else 2 * spec.size
+    step, turn = side / size, math.radians(clockwise_degrees)
+    cos, sin = step * math.cos(turn), step * math.sin(turn)
+    halvings = math.ceil(math.log2(step)) - 1 if step > 2 else 0
+    to_gray = spec.color == "gray" and image.ndim == 3
+    if halvings or to_gray:
+        block, reach = 2**halvings, (abs(cos) + abs(sin)) * size / 2
+        top, bottom = _whole_blocks(y, reach, block, image.shape[0])
+        left, right = _whole_blocks(x, reach, block, image.shape[1])
+        if bottom <= top or right <= left:
+            return np.zeros(spec.shape, np.uint8)
+        image = _reduced(image[top:bottom, left:right], to_gray, halvings)
+        x, y, cos, sin = (x - left) / block, (y - top) / block, cos / block, sin / block
     middle = (size - 1) / 2
     crop_to_image = np.array(
-        [
-            [cos, sin, (x1 + x2 - 1) / 2 - (cos + sin) * middle],
-            [-sin, cos, (y1 + y2 - 1) / 2 - (cos - sin) * middle],
-        ]
+        [[cos, sin, x - 0.5 - (cos + sin) * middle], [-sin, cos, y - 0.5 - (cos - sin) * middle]]
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     crop = cv2.warpAffine(image, crop_to_image, (size, size), flags=flags, borderMode=border)
+    if size != spec.size:
+        crop = _reduced(crop, to_gray=False, halvings=1)
     if spec.color == "rgb":
         crop = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
-    elif crop.ndim == 3:
-        crop = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
-    if size != spec.size:
-        crop = cv2.resize(crop, (spec.size, spec.size), interpolation=cv2.INTER_AREA)
     return np.asarray(crop, dtype=np.uint8).reshape(spec.shape)
+
+
+def _whole_blocks(centre: float, reach: float, block: int, length: int) -> tuple[int, int]:
+    """The span to read. Its blocks are counted from the centre, so that a mirror changes none."""
+    middle, half = round(centre), (math.ceil(reach / block) + 2) * block
+    return max(middle - half, middle % block), min(
+        middle + half, length - (length - middle) % block
+    )
+
+
+def _reduced(region: Any, to_gray: bool, halvings: int) -> Pixels:
+    """OpenCV halves many times faster than it shrinks by any other factor."""
+    if to_gray:
+        region = cv2.cvtColor(region, cv2.COLOR_BGR2GRAY)
+    for _ in range(halvings):
+        region = cv2.resize(region, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return np.asarray(region, np.uint8)
 
 
 def box_fault(box_xyxy: Box, image_shape: Sequence[int] | None = None) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sdk.runtime.backends import Delegate, Device, open_backend
+from sdk.runtime.backends import Backend, Delegate, Device, open_backend
 from sdk.runtime.bundled import POSE_MODEL
 from sdk.runtime.crop import box_fault
 from sdk.runtime.detection import Detection, Detector
@@ -16,9 +16,10 @@ from sdk.runtime.face import Face
 from sdk.runtime.images import ImageSource, load_image
 from sdk.runtime.metadata import ModelInfo
 from sdk.runtime.pipeline import Pipeline
+from sdk.runtime.rotation import Angles
 from sdk.runtime.tracking.smoothing import DEFAULT_SMOOTHING, Smoothing
 from sdk.runtime.tracking.tracker import Tracker
-from sdk.runtime.viewpoint import Angles, Viewpoint
+from sdk.runtime.viewpoint import Viewpoint
 
 
 class HeadPoseEstimator:
@@ -30,7 +31,7 @@ class HeadPoseEstimator:
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | None = None,
+        model: str | os.PathLike[str] | Backend | None = None,
         device: Device = "auto",
         threads: int | None = None,
         *,
@@ -50,8 +51,10 @@ class HeadPoseEstimator:
                 return FaceDetector(None, device, threads, delegate=delegate)
             return detector
 
-        path = POSE_MODEL if model is None else Path(model)
-        self._pipeline = Pipeline(open_backend(path, device, threads, delegate), open_detector)
+        if model is None or isinstance(model, str | os.PathLike):
+            path = POSE_MODEL if model is None else Path(model)
+            model = open_backend(path, device, threads, delegate)
+        self._pipeline = Pipeline(model, open_detector)
         self._tracker = self.new_tracker(
             field_of_view=field_of_view, reference=reference, smoothing=smoothing
         )
@@ -86,8 +89,10 @@ class HeadPoseEstimator:
         """
         pixels, viewpoint = load_image(image), self._tracker.viewpoint
         found = self._pipeline.find(pixels) if boxes is None else _checked(boxes, pixels.shape)
-        rotations = self._pipeline.rotations(pixels, [each.box for each in found])
-        faces = [viewpoint.face(*pair, pixels.shape) for pair in zip(rotations, found, strict=True)]
+        poses = self._pipeline.angles(pixels, [each.box for each in found])
+        faces = [
+            viewpoint.still_face(*pair, pixels.shape) for pair in zip(poses, found, strict=True)
+        ]
         return sorted(faces, key=lambda face: -face.area) if boxes is None else faces
 
     def track(self, frame: ImageSource, timestamp: float | None = None) -> list[Face]:

@@ -1,15 +1,14 @@
 """The two models, which an estimator and all its trackers share."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
-
-import numpy as np
 
 from sdk.runtime.backends import Backend
 from sdk.runtime.crop import Box, Pixels, box_fault, crop_face
 from sdk.runtime.detection import Detection, Detector
 from sdk.runtime.pose import require_finite, require_pose_model
-from sdk.runtime.rotation import Floats, matrix_from_angles
+from sdk.runtime.rotation import Angles
 
 
 class Pipeline:
@@ -38,10 +37,15 @@ class Pipeline:
         )
         return [each for each in plain if not box_fault(each.box, pixels.shape)]
 
-    def rotations(self, pixels: Pixels, boxes: Sequence[Box]) -> Floats:
-        """(N, 3, 3), as the heads look in the picture."""
-        if not boxes:
-            return np.empty((0, 3, 3))
-        crops = np.array([crop_face(pixels, box, self.pose.info.crop) for box in boxes])
-        with self._pose_lock:
-            return matrix_from_angles(require_finite(self.pose.run(crops)))
+    def angles(self, pixels: Pixels, boxes: Sequence[Box]) -> list[Angles]:
+        """As the heads look in the picture."""
+        spec, poses = self.pose.info.crop, []
+        for box in boxes:
+            crop = crop_face(pixels, box, spec)
+            with self._pose_lock:
+                outputs = self.pose.run(crop[None])
+            yaw, pitch, roll = outputs[0].tolist()
+            if not math.isfinite(yaw + pitch + roll):
+                require_finite(outputs)
+            poses.append((yaw, pitch, roll))
+        return poses

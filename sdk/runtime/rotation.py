@@ -4,12 +4,18 @@ Angles are (yaw, pitch, roll) in degrees along the last axis. With x right, y do
 image, the head's rotation is Rx(-pitch) @ Ry(yaw) @ Rz(roll), and a frontal face points along -z.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating]
+Angles = tuple[float, float, float]
 
 ANGLE_NAMES = ("yaw", "pitch", "roll")
+# Of AFLW2000's protocol, and of what the pose model learns.
+LARGEST_ANGLE = 99
 CONVENTION = (
     "Degrees, for an unmirrored image. Yaw is positive when the face points to the image's left, "
     "pitch when it points up, roll when the head tilts clockwise. With x right, y down and z into "
@@ -20,21 +26,25 @@ CONVENTION = (
 def matrix_from_angles(angles: ArrayLike) -> Floats:
     """(..., 3) angles to (..., 3, 3) rotation matrices."""
     radians = np.radians(np.asarray(angles, dtype=np.float64)).T
-    (sin_y, sin_p, sin_r), (cos_y, cos_p, cos_r) = np.sin(radians), np.cos(radians)
-    columns = [
-        [
-            cos_y * cos_r,
-            cos_p * sin_r - sin_p * sin_y * cos_r,
-            -sin_p * sin_r - cos_p * sin_y * cos_r,
-        ],
-        [
-            -cos_y * sin_r,
-            cos_p * cos_r + sin_p * sin_y * sin_r,
-            cos_p * sin_y * sin_r - sin_p * cos_r,
-        ],
-        [sin_y, sin_p * cos_y, cos_p * cos_y],
+    rows = _matrix_rows(*np.sin(radians), *np.cos(radians))
+    return np.array(rows).swapaxes(0, 1).T
+
+
+def matrix_of(yaw: float, pitch: float, roll: float) -> Floats:
+    """The same for one pose, in a fifth of the time."""
+    radians = math.radians(yaw), math.radians(pitch), math.radians(roll)
+    return np.array(_matrix_rows(*map(math.sin, radians), *map(math.cos, radians)))
+
+
+def _matrix_rows(
+    sin_y: Any, sin_p: Any, sin_r: Any, cos_y: Any, cos_p: Any, cos_r: Any
+) -> list[list[Any]]:
+    sin_y_cos_r, sin_y_sin_r = sin_y * cos_r, sin_y * sin_r
+    return [
+        [cos_y * cos_r, -cos_y * sin_r, sin_y],
+        [cos_p * sin_r - sin_p * sin_y_cos_r, cos_p * cos_r + sin_p * sin_y_sin_r, sin_p * cos_y],
+        [-sin_p * sin_r - cos_p * sin_y_cos_r, cos_p * sin_y_sin_r - sin_p * cos_r, cos_p * cos_y],
     ]
-    return np.array(columns).T
 
 
 def angles_from_matrix(matrix: ArrayLike) -> Floats:

@@ -12,9 +12,7 @@ from sdk.runtime.crop import Box
 from sdk.runtime.detection import Detection
 from sdk.runtime.errors import InputError, require_between
 from sdk.runtime.face import Face
-from sdk.runtime.rotation import Floats, angles_from_matrix, matrix_from_angles
-
-Angles = tuple[float, float, float]
+from sdk.runtime.rotation import Angles, Floats, angles_from_matrix, matrix_of
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,13 @@ class Viewpoint:
         ]
         return np.asarray(axis_to_ray @ image_rotation)
 
+    def still_face(self, seen: Angles, detection: Detection, shape: Sequence[int]) -> Face:
+        """Where nothing turns them, the model's angles need not come back from their matrix."""
+        rotation = matrix_of(*seen)
+        if self.field_of_view is None and self.reference is None:
+            return Face(*seen, rotation, rotation, *detection)
+        return self.face(rotation, detection, shape)
+
     def face(
         self,
         image_rotation: Floats,
@@ -64,6 +69,6 @@ class Viewpoint:
         rotation = self.in_camera(image_rotation, detection.box, shape)
         if self.reference is not None:
             # On the left: a tilted camera turns the whole scene, whatever the head then does.
-            rotation = matrix_from_angles(self.reference).T @ rotation
+            rotation = matrix_of(*self.reference).T @ rotation
         yaw, pitch, roll = angles_from_matrix(rotation).tolist()
         return Face(yaw, pitch, roll, rotation, image_rotation, *detection, face_id)

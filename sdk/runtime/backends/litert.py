@@ -1,6 +1,7 @@
 """TFLite files on LiteRT, or on its predecessor tflite-runtime where only that is installed."""
 
 import ctypes
+import math
 import os
 import time
 from contextlib import suppress
@@ -45,12 +46,14 @@ class LiteRtCpu:
         self.info = ModelInfo.from_json(read_metadata(self._content, METADATA_KEY), path)
         self._input = self._interpreter.get_input_details()[0]
         self._output = self._interpreter.get_output_details()[0]
+        self._output_shape = tuple(self._output["shape"][1:].tolist())
         check_input_shape(path, self._input["shape"].tolist(), (1, *self.info.crop.shape))
         self._table = pixel_table(self.info, self._input["dtype"], *self._input["quantization"])
 
     def run(self, crops: Pixels) -> Floats:
-        tensors = (input_values(crop, self._table)[None] for crop in crops)
-        outputs = np.array([self._invoke(tensor) for tensor in tensors], float)
+        outputs = np.empty((len(crops), *self._output_shape))
+        for slot in range(len(crops)):
+            outputs[slot] = self._invoke(input_values(crops[slot], self._table)[None])
         step, zero_point = self._output["quantization"]
         return (outputs - zero_point) * step if step else outputs
 
@@ -123,8 +126,8 @@ class LiteRtGpu(LiteRtCpu):
     def _invoke(self, tensor: np.ndarray) -> np.ndarray:
         self._inputs[0].write(tensor)
         self._model.run_by_index(0, self._inputs, self._outputs)
-        shape = self._output["shape"][1:]
-        return np.reshape(self._outputs[0].read(int(shape.prod()), self._output["dtype"]), shape)
+        values = self._outputs[0].read(math.prod(self._output_shape), self._output["dtype"])
+        return np.reshape(values, self._output_shape)
 
 
 def open_fastest(path: Path, threads: int) -> LiteRtCpu:

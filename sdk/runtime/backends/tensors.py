@@ -25,7 +25,7 @@ def pixel_table(
 
 
 def input_values(crop: Pixels, table: NDArray[Any]) -> NDArray[Any]:
-    return np.reshape(cv2.LUT(crop, table), crop.shape)
+    return cv2.LUT(crop, table).reshape(crop.shape)
 
 
 def check_input_shape(path: Path, actual: Sequence[int], expected: Sequence[int]) -> None:

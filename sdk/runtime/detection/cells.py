@@ -50,7 +50,7 @@ class Cells:
     def centres(self) -> Floats:
         return self._table[:, :2]
 
-    @property
+    @cached_property
     def anchors(self) -> Floats:
         """The side of the box that each cell starts from."""
         return self._table[:, 2] * ANCHOR_STRIDES

@@ -11,10 +11,10 @@ from sdk.runtime.errors import InputError
 from sdk.runtime.face import Face, main_face
 from sdk.runtime.images import ImageSource, load_image
 from sdk.runtime.pipeline import Pipeline
-from sdk.runtime.rotation import Floats, angles_from_matrix
+from sdk.runtime.rotation import Angles, Floats, angles_from_matrix, matrix_of
 from sdk.runtime.tracking.smoothing import RotationFilter, Smoothing
 from sdk.runtime.tracking.tracks import Track, Tracks
-from sdk.runtime.viewpoint import Angles, Viewpoint
+from sdk.runtime.viewpoint import Viewpoint
 
 # A coarse clock gives two frames one timestamp, which must not freeze the pose.
 _SECONDS_OF_A_REPEAT = 1 / 30
@@ -59,10 +59,11 @@ class Tracker:
                 self._clock += now - self._timestamp or _SECONDS_OF_A_REPEAT
             self._timestamp, self._shape = now, pixels.shape[:2]
             tracks, viewpoint = self._tracks.update(pixels, self._clock), self.viewpoint
-            rotations = self._pipeline.rotations(pixels, [each.detection.box for each in tracks])
+            found = [each.detection for each in tracks]
+            poses = self._pipeline.angles(pixels, [each.box for each in found])
             self._faces = [
-                viewpoint.face(self._smooth(each, rotation), each.detection, self._shape, each.id)
-                for each, rotation in zip(tracks, rotations, strict=True)
+                viewpoint.face(self._smooth(track, matrix_of(*pose)), where, self._shape, track.id)
+                for track, where, pose in zip(tracks, found, poses, strict=True)
             ]
             return list(self._faces)
 

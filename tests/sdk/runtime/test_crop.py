@@ -36,3 +36,13 @@ def test_outside_the_image_is_black():
 def test_a_large_face_is_averaged_not_aliased():
     noise = np.random.default_rng(0).integers(256, size=(1024, 1024), dtype=np.uint8)
     assert crop_face(noise, (0, 0, 1024, 1024), CropSpec(64, 1, "gray")).std() < noise.std() / 8
+
+
+@given(st.floats(300, 700), st.floats(300, 700), st.floats(10, 400), st.integers(-90, 90))
+def test_at_any_size_the_crops_middle_is_the_boxs(x, y, side, turn):
+    ramps = np.dstack(np.meshgrid(*[np.arange(1000, dtype=np.float32) + 0.5] * 2, 0))
+    image = np.clip(128 + (ramps - (x, y, 0)) * 128 / side, 0, 255).round().astype(np.uint8)
+    box = (x - side / 2, y - side / 2, x + side / 2, y + side / 2)
+    crop = crop_face(image, box, CropSpec(16, 1, "rgb"), clockwise_degrees=turn)
+    # Each halving rounds a little upwards.
+    np.testing.assert_allclose(crop[..., 1:].mean(axis=(0, 1)), 128.4, atol=0.8)

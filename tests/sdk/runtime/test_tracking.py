@@ -158,7 +158,7 @@ def test_another_stream_never_inherits_a_pose(estimator):
     estimator.track(ONE, 5)
     for frame, timestamp, face_id in ((tilted, 1, 2), (ONE[:400], 1.03, 3)):
         (face,) = estimator.track(frame, timestamp)
-        assert (face.id, face.roll) == (face_id, estimator.estimate(frame)[0].roll)
+        assert (face.id, face.roll) == pytest.approx((face_id, estimator.estimate(frame)[0].roll))
     estimator.reset()
     assert ids([estimator.track(ONE, 2)]) == [[1]]
 
