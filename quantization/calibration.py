@@ -51,9 +51,13 @@ def activation_names(network: Network) -> set[str]:
     return set(calibrate(network, np.zeros((1, *network.crop.shape), np.uint8)))
 
 
+def fixed_range(name: str) -> Range | None:
+    return _FIXED_RANGES.get(name.rpartition(".")[2])
+
+
 def _range(name: str, values: Array) -> Range:
     """The range with the least squared error, from rounding and from clipping together."""
-    if fixed := _FIXED_RANGES.get(name.rpartition(".")[2]):
+    if fixed := fixed_range(name):
         return fixed
     ordered = np.sort(values)
     shares = _CLIPPED_SHARES[:1] if name.startswith(_ANSWERS) else _CLIPPED_SHARES

@@ -13,7 +13,7 @@ Array = NDArray[np.float32]
 
 CALIBRATION_CROPS = 1024
 CALIBRATION_FRAMES = 100
-_SMALLEST_SPAN = 1e-4
+SMALLEST_SPAN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Grid:
     @classmethod
     def covering(cls, value_range: Range) -> Self:
         low, high = min(value_range[0], 0.0), max(value_range[1], 0.0)
-        step = max(high - low, _SMALLEST_SPAN) / 255
+        step = max(high - low, SMALLEST_SPAN) / 255
         return cls(step, round(-low / step))
 
     @property
@@ -42,7 +42,7 @@ def quantize_per_channel(
 ) -> tuple[NDArray[np.int8], Array]:
     """Symmetric levels within ±`top`, and a step for each channel that broadcasts against them."""
     others = tuple(other for other in range(kernel.ndim) if other != axis % kernel.ndim)
-    steps = np.maximum(np.abs(kernel).max(axis=others, keepdims=True), _SMALLEST_SPAN) / top
+    steps = np.maximum(np.abs(kernel).max(axis=others, keepdims=True), SMALLEST_SPAN) / top
     return np.round(kernel / steps).astype(np.int8), steps
 
 

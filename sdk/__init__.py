@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sdk.runtime.errors import DataError, InputError, MissingExtraError, ModelError, SdkError
-from sdk.runtime.extras import require_extra
+from sdk.runtime.extras import keras_backend, require_extra
 
 if TYPE_CHECKING:
     from converters.export import export as export
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sdk.evaluation.evaluate import Evaluation as Evaluation
     from sdk.evaluation.evaluate import evaluate as evaluate
     from sdk.evaluation.inspection import inspect as inspect
+    from sdk.evaluation.speed.benchmark import benchmark as benchmark
+    from sdk.evaluation.speed.results import Benchmark as Benchmark
     from sdk.prediction.predict import Prediction as Prediction
     from sdk.prediction.predict import predict as predict
     from sdk.runtime.backends import Delegate as Delegate
@@ -34,10 +36,14 @@ if TYPE_CHECKING:
     from sdk.runtime.tracking.tracker import Tracker as Tracker
     from sdk.runtime.video.camera import Camera as Camera
     from sdk.runtime.video.reading import Video as Video
+    from sdk.training.labelling import LabellingResult as LabellingResult
+    from sdk.training.labelling import label as label
     from sdk.training.train import TrainingResult as TrainingResult
     from sdk.training.train import train as train
+    from web_demo.server import Demo as Demo
 
 __all__ = [
+    "Benchmark",
     "Camera",
     "DataError",
     "Delegate",
@@ -57,6 +63,7 @@ __all__ = [
     "Tracker",
     "Video",
     "YuNet",
+    "benchmark",
     "draw_axes",
     "draw_faces",
     "inspect",
@@ -82,11 +89,16 @@ _MODULES_AND_EXTRAS = {
     "HeadPoseEstimator": ("sdk.runtime.estimator", None),
     "draw_axes": ("sdk.runtime.drawing", None),
     "inspect": ("sdk.evaluation.inspection", None),
+    "benchmark": ("sdk.evaluation.speed.benchmark", None),
+    "Benchmark": ("sdk.evaluation.speed.results", None),
     "Evaluation": ("sdk.evaluation.evaluate", "eval"),
     "evaluate": ("sdk.evaluation.evaluate", "eval"),
     "download_aflw2000": ("sdk.data.download", "eval"),
+    "LabellingResult": ("sdk.training.labelling", "eval"),
+    "label": ("sdk.training.labelling", "eval"),
     "TrainingResult": ("sdk.training.train", "train"),
     "train": ("sdk.training.train", "train"),
+    "Demo": ("web_demo.server", "demo"),
     "ExportResult": ("converters.results", None),
     "GateError": ("converters.results", None),
     "export": ("converters.export", "export"),
@@ -97,6 +109,8 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES_AND_EXTRAS:
         raise AttributeError(f"module 'sdk' has no attribute {name!r}")
     module, extra = _MODULES_AND_EXTRAS[name]
+    if extra == "train" and keras_backend() == "jax":
+        extra = "jax"
     if extra:
         require_extra(extra, name)
     return getattr(import_module(module), name)

@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import sdk
@@ -20,6 +22,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed"):
+        for _, figure in report.user_properties:
+            terminalreporter.write_line(figure)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -84,12 +92,32 @@ def changed_checkpoint(checkpoint, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def plain_export(tmp_path_factory):
+def once(tmp_path_factory, worker_id):
+    """Makes something in a folder of its own, a single time for all of pytest-xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+
+    def make_once(name, make):
+        folder, kept = shared / name, shared / f"{name}.pickle"
+        with FileLock(shared / f"{name}.lock"):
+            if not kept.exists():
+                folder.mkdir()
+                kept.write_bytes(pickle.dumps(make(folder)))
+            return pickle.loads(kept.read_bytes())
+
+    return make_once
+
+
+@pytest.fixture(scope="session")
+def plain_export(once):
     """The README's first command, on a machine with no data set."""
-    folder = tmp_path_factory.mktemp("plain")
-    process = run_sdk("export", cwd=folder)
-    assert process.returncode == 0, process.stdout + process.stderr
-    return SimpleNamespace(folder=folder / "export", process=process)
+
+    def export(folder):
+        process = run_sdk("export", cwd=folder)
+        assert process.returncode == 0, process.stdout + process.stderr
+        return SimpleNamespace(folder=folder / "export", process=process)
+
+    return once("plain", export)
 
 
 @pytest.fixture(params=[".tflite", ".onnx", ".mlpackage"])
@@ -100,10 +128,14 @@ def artifact(request, plain_export):
 
 
 @pytest.fixture(scope="session")
-def integer_only_export(plain_export, tmp_path_factory):
+def integer_only_export(plain_export, once):
     """Into a copy of the plain export."""
-    folder = shutil.copytree(plain_export.folder, tmp_path_factory.mktemp("integer") / "export")
-    return sdk.export(out=folder, integer_only=True)
+
+    def export(folder):
+        copy = shutil.copytree(plain_export.folder, folder / "export")
+        return sdk.export(out=copy, integer_only=True)
+
+    return once("integer", export)
 
 
 @pytest.fixture(scope="session")

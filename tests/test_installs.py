@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import pytest
 import sdk
 from sdk.data import portrait
 from tests.support import assert_refused, scene, write_video
+from tests.web_demo import serving
 
 PROJECT = Path(__file__).parent.parent
 OLD_BOARD = ["tflite-runtime==2.14.0", "numpy==1.24.*", "opencv-python-headless==4.10.*"]
@@ -86,11 +88,21 @@ def test_it_predicts_without_tensorflow_and_exports_with_the_extra(
     for command, extra in (
         ("export", "export"),
         ("eval", "eval"),
+        ("demo", "demo"),
+        ("data label photos --teacher opnet.onnx", "eval"),
         ("data download aflw2000 --url http://127.0.0.1:9", "eval"),
         ("train --data faces --out run", "train"),
         ("predict a.jpg --detector mtcnn", "mtcnn"),
     ):
         assert_refused(installed.run("sdk", *command.split()), f'pip install ".[{extra}]"')
+
+    assert "Start-up" in installed.run("sdk", "benchmark", "--seconds", "0.01").stdout
+
+    installed.install(f"mrcapsnet-sdk[demo] @ {url}", *locked_versions)
+    program = [installed.scripts / "sdk"]
+    with serving.command("--device", "cpu", program=program, cwd=tmp_path) as served:
+        for file in ("", *(f"static/{each.name}" for each in PROJECT.glob("web_demo/*/*.js"))):
+            assert urlopen(served.url + file).read()
 
     installed.install(f"mrcapsnet-sdk[export] @ {url}", *locked_versions)
     process = installed.run("sdk", "export", "--format", "tflite" if source == "wheel" else "onnx")

@@ -1,1 +1,1 @@
-"""The web demo's package. It has no server yet."""
+"""The web demo: a page that sends camera frames, and a server that answers with head poses."""

@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
-from sdk.cli import data, evaluate, export, inspect, predict, terminal, train
+from sdk.cli import benchmark, data, demo, evaluate, export, inspect, predict, terminal, train
 from sdk.runtime.errors import SdkError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("predict")(predict.run)
+app.command("demo")(demo.run)
 app.command("export")(export.run)
 app.command("eval")(evaluate.run)
+app.command("benchmark")(benchmark.run)
 app.command("inspect")(inspect.run)
 app.command("train")(train.run)
 app.add_typer(data.app, name="data")

@@ -20,10 +20,16 @@ def run(
     init: Annotated[
         Path | None, typer.Option(metavar="CHECKPOINT", help="Start from these weights.")
     ] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Labels each training crop anew.")
+    ] = None,
+    workers: Annotated[int, typer.Option(help="Processes that prepare batches, for a GPU.")] = 0,
 ) -> None:
     """Train MR-CapsNet or the face detector, and keep the best checkpoint."""
     with terminal.working(context) as on_progress:
-        result = sdk.train(data, out, config, init=init, on_progress=on_progress)
+        result = sdk.train(
+            data, out, config, init=init, teacher=teacher, workers=workers, on_progress=on_progress
+        )
     terminal.say(
         f"Best: epoch {result.best_epoch}, with an error of {result.validation_error:.2f}"
         f"{result.error_unit} on {result.validation_samples:,} validation samples"

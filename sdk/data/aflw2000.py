@@ -13,7 +13,7 @@ from sdk.data.faces import FaceSet
 from sdk.data.files import DataFile, read_bytes
 from sdk.runtime.errors import DataError, InputError, first_line
 from sdk.runtime.images import read_image
-from sdk.runtime.rotation import Floats
+from sdk.runtime.rotation import LARGEST_ANGLE, Floats
 
 TITLE = "AFLW2000"
 PROTOCOL = (
@@ -24,7 +24,7 @@ PROTOCOL = (
 
 _PAIRS = 2000
 _CONTENT_SHA256 = "b786d48b979938494c0776912b3db13e607e50b96a419d1575fc272e27b4190e"
-_LARGEST_ANGLE = 99
+
 _BOX_HEIGHT, _BOX_RISE = 1.28, 0.15
 _LARGEST_FILE_BYTES = 2**20
 _FILE_NAME = re.compile(r"image\d{5}\.(jpg|mat)")
@@ -52,7 +52,7 @@ def read_aflw2000(path: Path) -> FaceSet:
 
     names = tuple(f"{stem}.jpg" for stem in stems)
     faces = FaceSet(TITLE, PROTOCOL, tuple(images), names, boxes, angles)
-    return faces.select(np.flatnonzero(np.abs(angles).max(axis=1) <= _LARGEST_ANGLE))
+    return faces.select(np.flatnonzero(np.abs(angles).max(axis=1) <= LARGEST_ANGLE))
 
 
 def _find_files(path: Path) -> dict[str, DataFile]:

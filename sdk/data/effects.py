@@ -5,6 +5,10 @@ import numpy as np
 
 from sdk.runtime.crop import Pixels
 
+_LEVELS = np.linspace(0, 1, 256)
+# Logarithms of the gamma, the contrast and the brightness.
+_LEAST_LIGHT, _LIGHT_SPAN = np.array([-0.5, -0.6, -0.4]), np.array([1.0, 0.9, 0.65])
+
 
 def occlude(crop: Pixels, rng: np.random.Generator) -> Pixels:
     """Covers a rectangle with a flat tone, or with another part of the crop upside down."""
@@ -19,9 +23,16 @@ def occlude(crop: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def relight(crop: Pixels, rng: np.random.Generator) -> Pixels:
-    gamma, contrast, brightness = np.exp(rng.uniform((-0.5, -0.6, -0.4), (0.5, 0.3, 0.25)))
-    levels = (0.5 + (np.linspace(0, 1, 256) ** gamma - 0.5) * contrast) * brightness
-    return np.asarray(cv2.LUT(crop, np.clip(levels * 255, 0, 255).astype(np.uint8)), np.uint8)
+    gamma, contrast, brightness = np.exp(_LEAST_LIGHT + _LIGHT_SPAN * rng.random(3)).tolist()
+    levels = (0.5 + (_LEVELS**gamma - 0.5) * contrast) * (brightness * 255)
+    return np.asarray(cv2.LUT(crop, levels.clip(0, 255).astype(np.uint8)), np.uint8)
+
+
+def shade(crop: Pixels, rng: np.random.Generator) -> Pixels:
+    """Light that falls unevenly."""
+    gains = np.exp(rng.normal(-0.05, 0.3, rng.integers(2, 5, 2))).astype(np.float32)
+    light = cv2.resize(gains, crop.shape[:2])[..., None]
+    return np.asarray(np.minimum(crop * light, 255), np.uint8)
 
 
 def blur(crop: Pixels, rng: np.random.Generator) -> Pixels:

@@ -12,19 +12,25 @@ from sdk.runtime.crop import Box
 from sdk.runtime.rotation import ANGLE_NAMES
 
 COLUMNS = ("image", *BOX_COLUMNS, *ANGLE_NAMES)
+LABELS_COLUMN, MODEL_LABELLED = "labels", "model-labelled"
 _FLAGS = dict.fromkeys(("", "0", "0.0", "false"), False) | dict.fromkeys(("1", "1.0", "true"), True)
 
 
 def read_label_csv(path: Path) -> FaceSet:
     lines, names, boxes, poses = [], [], [], []
-    for row in read_rows(path, COLUMNS):
+    protocol = "Every row of the CSV, with its boxes."
+    model_labelled = 0
+    for row in read_rows(path, COLUMNS, optional=(LABELS_COLUMN,)):
+        model_labelled += row.cells.get(LABELS_COLUMN, "").lower().startswith(MODEL_LABELLED)
         lines.append(row.line)
         names.append(row.image())
         boxes.append(row.box())
         poses.append([row.number(name) for name in ANGLE_NAMES])
         if max(map(abs, poses[-1])) > 180:
             raise row.error(f"expected angles in degrees within ±180, got {poses[-1]}")
-    files, protocol = image_files(path, names, lines), "Every row of the CSV, with its boxes."
+    if model_labelled:
+        protocol += f" {model_labelled:,} of its poses are {MODEL_LABELLED}."
+    files = image_files(path, names, lines)
     return FaceSet(str(path), protocol, files, tuple(names), np.array(boxes), np.array(poses))
 
 

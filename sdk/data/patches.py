@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -20,14 +21,22 @@ _OVERSAMPLING = 1.5
 class Patches:
     """BGR or grey squares, each centred on a face whose box is `box_side` pixels long."""
 
-    pixels: Pixels
+    file: Path
     box_side: float
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return np.asarray(np.load(self.file, mmap_mode="r"))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path, float]]:
+        """Another process maps the file itself."""
+        return type(self), (self.file, self.box_side)
 
     @classmethod
     def cached(
         cls, faces: FaceSet, spec: CropSpec, file: Path, on_face: Callable[[int], None]
     ) -> Self:
-        """Maps `file` into memory, and first writes it if it does not exist."""
+        """Writes `file` if it does not exist."""
         size = round(spec.size * _CONTEXT * _OVERSAMPLING)
         wide = CropSpec(size, spec.box_scale * _CONTEXT, spec.color)
         if not file.exists():
@@ -40,4 +49,4 @@ class Patches:
             patches.flush()
             del patches
             partial.replace(file)
-        return cls(np.asarray(np.load(file, mmap_mode="r")), size / wide.box_scale)
+        return cls(file, size / wide.box_scale)

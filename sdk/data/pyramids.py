@@ -24,6 +24,7 @@ class Pyramids:
         """Maps `file` into memory, and first writes it if it does not exist."""
         if not file.exists():
             _write(scenes, input_size * _LARGEST_SIDE, file, on_scene)
+        self._origin = scenes, input_size, file
         content = np.asarray(np.memmap(file, np.uint8, "r"))
         # The file ends with a row for each scene: its scale, and its height and width after that.
         table = np.frombuffer(content[-24 * len(scenes) :].tobytes()).reshape(-1, 3)
@@ -36,6 +37,10 @@ class Pyramids:
             for rows, columns in _shapes(int(height), int(width)):
                 self.levels[-1].append(content[start : start + rows * columns].reshape(rows, -1))
                 start += rows * columns
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process maps the file itself. It exists, so there is no progress to report."""
+        return Pyramids, (*self._origin, None)
 
 
 def _write(scenes: SceneSet, side: int, file: Path, on_scene: Callable[[int], None]) -> None:

@@ -1,19 +1,27 @@
 """Tells the user how to install an optional part, before its import can fail."""
 
+import os
 from importlib.util import find_spec
 
 from sdk.runtime.errors import MissingExtraError
 
 _EVAL = ("pooch", "scipy")
-_TRAIN = (*_EVAL, "filelock", "keras", "pydantic", "safetensors", "tensorflow")
+_TRAIN = (*_EVAL, "filelock", "keras", "pydantic", "safetensors")
 _MODULES = {
     "onnx": ("onnx", "onnxruntime"),
     "coreml": ("coremltools", "threadpoolctl"),
     "mtcnn": ("mtcnn", "tensorflow"),
     "eval": _EVAL,
-    "train": _TRAIN,
-    "export": (*_TRAIN, "jinja2", "matplotlib", "onnx", "onnxruntime", "tf2onnx"),
+    "train": (*_TRAIN, "tensorflow"),
+    "jax": (*_TRAIN, "jax"),
+    "export": (*_TRAIN, "tensorflow", "jinja2", "matplotlib", "onnx", "onnxruntime", "tf2onnx"),
+    "demo": ("aiohttp", "cryptography", "segno"),
 }
+
+
+def keras_backend() -> str:
+    """Known without importing Keras, which takes seconds."""
+    return os.environ.get("KERAS_BACKEND") or "tensorflow"
 
 
 def missing_modules(extra: str) -> list[str]:

@@ -22,7 +22,6 @@ MAX_PIXELS = 250_000_000
 # OpenCV 4 cannot warp a longer image.
 MAX_SIDE = 32_000
 
-_LIMIT = f"the limit is {MAX_PIXELS // 10**6} megapixels, and {MAX_SIDE:,} on a side"
 _pillow_limit_lock = threading.Lock()
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -33,6 +32,10 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+
+class TooManyPixelsError(InputError):
+    """An image is past a limit of size."""
 
 
 def load_image(source: ImageSource) -> Pixels:
@@ -51,26 +54,42 @@ def load_image(source: ImageSource) -> Pixels:
     raise InputError(f"expected a path, a BGR array or a PIL image, got {type(source).__name__}")
 
 
-def read_image(file: BinaryIO, name: str) -> Pixels:
-    with _reading(name), _open(file) as image:
+def read_image(
+    file: BinaryIO,
+    name: str,
+    *,
+    formats: tuple[str, ...] | None = None,
+    max_pixels: int = MAX_PIXELS,
+    max_side: int = MAX_SIDE,
+) -> Pixels:
+    """`formats` are Pillow's names, by default all. The limits hold before anything is decoded."""
+    with _reading(name), _open(file, formats) as image:
+        require_size(*image.size, max_pixels, max_side)
         return _from_pil(image)
 
 
-def require_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise InputError(f"{width}x{height} pixels are too many; {_LIMIT}")
+def require_size(
+    width: int, height: int, max_pixels: int = MAX_PIXELS, max_side: int = MAX_SIDE
+) -> None:
+    if width * height > max_pixels or max(width, height) > max_side:
+        limit = _limit(max_pixels, max_side)
+        raise TooManyPixelsError(f"{width}x{height} pixels are too many; {limit}")
 
 
 def as_bgr(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
 
-def _open(file: BinaryIO) -> Image.Image:
+def _limit(max_pixels: int = MAX_PIXELS, max_side: int = MAX_SIDE) -> str:
+    return f"the limit is {max_pixels / 10**6:g} megapixels, and {max_side:,} on a side"
+
+
+def _open(file: BinaryIO, formats: tuple[str, ...] | None) -> Image.Image:
     """Reads the header under our limit. Pillow's own is global, and below a phone's 200 MP."""
     with _pillow_limit_lock:
         applications_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
         try:
-            return Image.open(file)
+            return Image.open(file, formats=formats)
         finally:
             Image.MAX_IMAGE_PIXELS = applications_limit
 
@@ -84,7 +103,9 @@ def _reading(name: str) -> Iterator[None]:
     except UnidentifiedImageError:
         raise InputError(f"{name} is not an image") from None
     except Image.DecompressionBombError:
-        raise InputError(f"image {name} has too many pixels; {_LIMIT}") from None
+        raise TooManyPixelsError(f"image {name} has too many pixels; {_limit()}") from None
+    except TooManyPixelsError as error:
+        raise TooManyPixelsError(f"cannot read image {name}: {error}") from None
     except (AssertionError, OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
         raise InputError(f"cannot read image {name}: {first_line(error)}") from error
 

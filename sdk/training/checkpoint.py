@@ -31,6 +31,7 @@ class CheckpointHeader(Settings):
     ranges: dict[str, tuple[float, float]]
     calibration_images: tuple[str, ...]
     initial_sha256: str | None = None
+    teacher_sha256: str | None = None
 
 
 @dataclass(frozen=True)

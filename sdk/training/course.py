@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sdk.runtime.crop import Pixels
 from sdk.runtime.rotation import Floats
@@ -12,6 +13,8 @@ from sdk.training.config import Recipe
 
 # Takes the targets, the network's outputs and the share of the run that is done, all as tensors.
 Loss = Callable[[Any, Any, Any], Any]
+# The network's "inputs" for one step, and whatever their targets are made from.
+Draw = dict[str, NDArray[Any]]
 
 
 class Course(Protocol):
@@ -23,8 +26,11 @@ class Course(Protocol):
 
     def loss(self) -> Loss: ...
 
-    def batch(self, step: int) -> tuple[Pixels, Floats]:
-        """Inputs and targets."""
+    @property
+    def draw(self) -> Callable[[int], Draw]:
+        """From a step's number. It can be pickled, for worker processes."""
+
+    def targets(self, draw: Draw) -> Floats: ...
 
     def calibration_inputs(self) -> Pixels: ...
 

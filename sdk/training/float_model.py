@@ -1,11 +1,14 @@
 """A checkpoint's network, run like any exported model."""
 
+from collections.abc import Callable
+
 import numpy as np
 from keras import ops
 
 from sdk.models.detector import SingleShotNet
 from sdk.models.mrcapsnet import MRCapsNet
 from sdk.models.network import Network, normalize
+from sdk.models.routing import Tensor
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import ModelError
 from sdk.runtime.rotation import Floats
@@ -43,7 +46,9 @@ def build_network(config: TrainingConfig) -> Network:
     return MRCapsNet(config.model)
 
 
-def run_network(network: Network, crops: Pixels) -> Floats:
-    size = network.batch_size()
+def run_network(
+    network: Network, crops: Pixels, compiled: Callable[[Tensor], Tensor] | None = None
+) -> Floats:
+    size, forward = network.batch_size(), compiled or network
     batches = (crops[start : start + size] for start in range(0, len(crops), size))
-    return np.concatenate([ops.convert_to_numpy(network(normalize(batch))) for batch in batches])
+    return np.concatenate([ops.convert_to_numpy(forward(normalize(batch))) for batch in batches])

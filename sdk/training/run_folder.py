@@ -22,6 +22,7 @@ class RunState(Settings):
     labels_sha256: str
     step: int
     initial_sha256: str | None = None
+    teacher_sha256: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class RunFolder:
     @property
     def _state_file(self) -> Path:
         return self.path / "resume.safetensors"
+
+    @property
+    def batch_file(self) -> Path:
+        """Where worker processes leave their batches."""
+        return self.cache_file("0" * 16)
 
     def cache_file(self, key: str) -> Path:
         return self.path / f"pixels-{key[:16]}.bin"
@@ -63,9 +69,8 @@ class RunFolder:
             return fresh, {}
         state, arrays = read_tensor_file(self._state_file, _KIND, RunState)
         if state.model_copy(update={"step": 0}) != fresh:
-            difference = (
-                "another config" if state.config != fresh.config else "other data or --init"
-            )
+            same_config = state.config == fresh.config
+            difference = "other data, --init or --teacher" if same_config else "another config"
             raise InputError(
                 f"{self.path} holds a run with {difference}; "
                 "repeat its command to resume it, or use a new folder"

@@ -14,25 +14,32 @@ from sdk.runtime.rotation import Floats
 _LOG_ERRORS_ONLY = 3
 
 
+def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = _LOG_ERRORS_ONLY
+    try:
+        session = onnxruntime.InferenceSession(
+            path.read_bytes(), options, providers=["CPUExecutionProvider"]
+        )
+        # Damaged text shows only when it is decoded.
+        _ = session.get_modelmeta().custom_metadata_map, session.get_inputs()[0].name
+    except Exception as error:  # ONNX Runtime's errors have no narrower common base.
+        raise ModelError(
+            f"{path} is truncated, damaged or not an ONNX model: {first_line(error)}"
+        ) from error
+    return session
+
+
 class OnnxRuntime:
     runtime = "ONNX Runtime (CPU)"
     simulated = False
 
     def __init__(self, path: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = _LOG_ERRORS_ONLY
-        try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
-            metadata = self._session.get_modelmeta().custom_metadata_map
-            tensor = self._session.get_inputs()[0]
-            self._input_name = tensor.name
-        except Exception as error:  # ONNX Runtime's errors have no narrower common base.
-            raise ModelError(
-                f"{path} is truncated, damaged or not an ONNX model: {first_line(error)}"
-            ) from error
+        self._session = open_session(path, threads)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        tensor = self._session.get_inputs()[0]
+        self._input_name = tensor.name
         self.info = ModelInfo.from_json(metadata.get(METADATA_KEY), path)
         height, width, channels = self.info.crop.shape
         check_input_shape(path, tensor.shape, (1, channels, height, width))

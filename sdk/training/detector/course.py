@@ -1,6 +1,7 @@
 """Mosaics of scenes for each step, and whole scenes scored by their average precision."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sdk.runtime.boxes import sizes
 from sdk.runtime.crop import Pixels
 from sdk.runtime.rotation import Floats
 from sdk.training.config import DetectorConfig
-from sdk.training.course import Loss, seeded
+from sdk.training.course import Draw, Loss, seeded
 from sdk.training.detector.targets import cell_targets
 
 _BATCH, _CALIBRATION = range(2)
@@ -32,8 +33,8 @@ class DetectorCourse:
     ) -> None:
         size = config.model.input_size
         pyramids = Pyramids(training, size, cache, on_sample)
-        self._mosaics = Mosaics(pyramids, size, config.augmentation)
-        self._recipe, self._cells = config.training, config.model.cells
+        mosaics = Mosaics(pyramids, size, config.augmentation)
+        self.draw, self._cells = partial(_draw, mosaics, config), config.model.cells
         self.training_samples = len(training)
         self.validation_inputs, marks = validation.frames(config.model.crop)
         self._validation_marks = [
@@ -42,8 +43,8 @@ class DetectorCourse:
             )
             for each in marks
         ]
-        rng = seeded(self._recipe, _CALIBRATION, 0)
-        drawn = [self._mosaics.draw(rng) for _ in range(CALIBRATION_FRAMES)]
+        rng = seeded(config.training, _CALIBRATION, 0)
+        drawn = [mosaics.draw(rng) for _ in range(CALIBRATION_FRAMES)]
         self._calibration_inputs = np.array([image for image, _, _ in drawn])
         shown = np.unique(np.concatenate([scenes for _, _, scenes in drawn]))
         self.calibration_images = tuple(sorted(set(training.select(shown).image_ids())))
@@ -53,11 +54,8 @@ class DetectorCourse:
 
         return detection_loss
 
-    def batch(self, step: int) -> tuple[Pixels, Floats]:
-        rng = seeded(self._recipe, _BATCH, step)
-        drawn = [self._mosaics.draw(rng) for _ in range(self._recipe.batch_size)]
-        targets = [cell_targets(self._cells, marks) for _, marks, _ in drawn]
-        return np.array([image for image, _, _ in drawn]), np.array(targets)
+    def targets(self, draw: Draw) -> Floats:
+        return draw["targets"]
 
     def calibration_inputs(self) -> Pixels:
         return self._calibration_inputs
@@ -66,3 +64,12 @@ class DetectorCourse:
         """What the average precision lacks, in percent."""
         answers = [self._cells.decode(rows, _LOWEST_SCORE) for rows in outputs]
         return 100 * (1 - precision_recall(answers, self._validation_marks).average_precision)
+
+
+def _draw(mosaics: Mosaics, config: DetectorConfig, step: int) -> Draw:
+    rng, cells = seeded(config.training, _BATCH, step), config.model.cells
+    drawn = [mosaics.draw(rng) for _ in range(config.training.batch_size)]
+    return {
+        "inputs": np.array([image for image, _, _ in drawn]),
+        "targets": np.array([cell_targets(cells, marks) for _, marks, _ in drawn]),
+    }

@@ -8,7 +8,7 @@ from sdk.models.routing import Tensor
 from sdk.runtime.rotation import mirror_angles
 from sdk.training.course import Loss
 
-_MIRROR = mirror_angles((1, 1, 1)).tolist()
+_MIRROR = mirror_angles((1, 1, 1)).astype("float32")
 # The share of the run over which that loss grows. At full weight from the start, the network
 # settles on a constant answer, which is perfectly consistent.
 _CONSISTENCY_RAMP = 1 / 3

@@ -1,7 +1,7 @@
 import numpy as np
 
-from sdk.data.augment import Augmentation, augmented_crops
-from sdk.data.patches import Patches
+from sdk.data.augment import Augmentation, Views, augmented_crops
+from sdk.data.reshape import reshape
 from sdk.runtime.crop import CropSpec
 from sdk.runtime.rotation import matrix_from_angles, mirror_angles
 from sdk.training.pose.sampling import pose_weights
@@ -17,21 +17,26 @@ def test_labels_follow_turns_and_mirroring():
     pixels[0, y - 1 : y + 2, x - 1 : x + 2] = 255
     geometry_only = Augmentation(zoom=0, shift=0, **{f"{name}_chance": 0 for name in EFFECTS})
 
-    crops, labels = augmented_crops(
-        Patches(pixels, box_side=64),
-        np.zeros(50, int),
-        np.tile(pose, (50, 1)),
-        CropSpec(64, 1, "gray"),
-        geometry_only,
-        np.random.default_rng(0),
-        mirror_pairs=True,
-    )
+    rng = np.random.default_rng(0)
+    views = Views.random(50, geometry_only, rng).with_mirror_images()
+    crops = augmented_crops(pixels, 64, views, CropSpec(64, 1, "gray"), geometry_only, rng)
+    labels = views.seen(pose[None])
 
     dots = [np.argwhere(crop[..., 0] > 127).mean(axis=0)[::-1] for crop in crops]
     np.testing.assert_allclose(dots, 31.5 - radius * matrix_from_angles(labels)[:, :2, 2], atol=1.2)
     np.testing.assert_allclose(labels[50:], mirror_angles(labels[:50]))
     assert labels[:, 0].min() < -20 < 20 < labels[:, 0].max()
     assert labels[:, 1].std() > 3
+    np.testing.assert_allclose(views.undone(labels), np.tile(pose, (100, 1)))
+
+
+def test_reshaping_moves_the_middle_of_a_face_and_never_folds_it():
+    columns = np.tile(np.arange(160, dtype=np.uint8), (160, 1))[..., None]
+    rng = np.random.default_rng(0)
+    sources = np.array([reshape(columns, 87, rng)[30:130, 30:130, 0] for _ in range(200)], int)
+    assert (np.diff(sources, axis=2) >= 0).all()
+    moves = sources[:, 50, 50] - 80
+    assert abs(moves.mean()) < 1 < 3 < moves.std() < 8
 
 
 def test_full_balance_gives_rare_poses_the_weight_of_common_ones():

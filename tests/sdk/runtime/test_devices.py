@@ -29,6 +29,27 @@ def test_the_gpu_delegate_alone_takes_the_pose_graph(software_gpu, portraits, pl
     assert gpu["mae"] == pytest.approx(cpu["mae"], abs=0.5)
 
 
+def test_the_gpu_delegate_takes_both_graphs_and_keeps_their_accuracy(
+    software_gpu, aflw2000, tmp_path, record_property
+):
+    sample = aflw2000.select(np.arange(0, len(aflw2000), 50))
+    table = np.column_stack([sample.files, sample.boxes_xyxy, sample.angles])
+    header = "image,x1,y1,x2,y2,yaw,pitch,roll"
+    np.savetxt(tmp_path / "labels.csv", table, "%s", ",", header=header, comments="")
+    arguments = ("eval", "--data", tmp_path, "--detect", "--json", "--device")
+    cpu, gpu = (
+        json.loads(run_sdk(*arguments, device, env=software_gpu).stdout)
+        for device in ("cpu", "gpu")
+    )
+    for each in (cpu, gpu):
+        found, error = each["detection"]["found_percent"], each["mae"]["mean"]
+        figure = f"{found:.1f}% of {len(sample)} AFLW2000 faces found, mean error {error:.2f}°"
+        record_property("figure", f"{each['runtime']}: {figure}")
+    assert gpu["runtime"] == "LiteRT (GPU delegate)"
+    assert gpu["detection"]["found_percent"] >= cpu["detection"]["found_percent"] - 2.5
+    assert gpu["mae"]["mean"] == pytest.approx(cpu["mae"]["mean"], abs=0.25)
+
+
 def test_the_detector_runs_on_it_too(software_gpu):
     process = run_sdk("predict", portrait.FILE, "--json", "--device", "gpu", env=software_gpu)
     assert process.stderr.count("LiteRT (GPU delegate)") == 2

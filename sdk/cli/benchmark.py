@@ -1,0 +1,81 @@
+"""`sdk benchmark`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sdk
+from sdk.cli import options, terminal
+from sdk.evaluation.speed.results import Benchmark
+from sdk.runtime.backends import Delegate, Device
+
+
+def run(
+    context: typer.Context,
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[MODEL]...",
+            help="Exported models, or folders of them.",
+            show_default="bundled",
+        ),
+    ] = None,
+    threads: Annotated[
+        list[int] | None,
+        typer.Option(help="A count to try. May be repeated.", show_default="1, 2, 4, … all cores"),
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="For each measurement.")] = 1.0,
+    device: Annotated[Device, typer.Option(help="gpu is LiteRT's GPU delegate.")] = "auto",
+    delegate: Annotated[
+        str | None, typer.Option(metavar="LIBRARY", help="An external TFLite delegate.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure latency, throughput, start-up time and memory on this machine."""
+    with terminal.working(context) as on_progress:
+        results = sdk.benchmark(
+            models or (),
+            device=device,
+            delegate=Delegate(delegate) if delegate else None,
+            threads=threads or (),
+            seconds=seconds,
+            on_progress=on_progress,
+        )
+    if as_json:
+        typer.echo(json.dumps([each.to_dict() for each in results]))
+        return
+    terminal.print_table(
+        ("Model", "Call", "95%", "Network", "95%", "Start-up", "Memory", "Size"), map(_row, results)
+    )
+    terminal.say()
+    terminal.print_table(
+        ("Calls a second", "Threads", "One model", "A model per thread"),
+        (
+            (
+                each.model,
+                str(rate.threads),
+                f"{rate.one_model:,.0f}",
+                f"{rate.model_per_thread:,.0f}",
+            )
+            for each in results
+            for rate in each.throughput
+        ),
+    )
+    terminal.say(f"\nMedians on one thread of {results[0].machine}.")
+    terminal.say("A call is one face with its crop, or for a detector one 640x480 frame.")
+    for each in results:
+        note = ", which does not show a real device's speed" if each.simulated else ""
+        terminal.say(f"{each.model} ran on {each.runtime}{note}.")
+
+
+def _row(result: Benchmark) -> tuple[str, ...]:
+    times = (*vars(result.call).values(), *vars(result.network).values())
+    return (
+        result.model,
+        *(f"{each:.2f} ms" for each in times),
+        f"{result.startup_ms:,.0f} ms",
+        f"{result.memory_mb:.0f} MB",
+        f"{result.size_bytes / 1000:,.0f} KB",
+    )

@@ -1,0 +1,74 @@
+"""`benchmark`: each model is measured in a new process, so that none inherits another's state."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+from sdk.evaluation.speed import trial
+from sdk.evaluation.speed.results import Benchmark
+from sdk.progress import OnProgress, Progress, ignore_progress
+from sdk.runtime.backends import Delegate, Device, format_of, is_exported
+from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
+from sdk.runtime.errors import ModelError, SdkError, require_between
+
+_MOST_THREADS = 256
+
+
+def benchmark(
+    models: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    *,
+    device: Device = "auto",
+    delegate: Delegate | None = None,
+    threads: Iterable[int] = (),
+    seconds: float = 1.0,
+    on_progress: OnProgress = ignore_progress,
+) -> list[Benchmark]:
+    """Takes exported models and folders of them, by default the two bundled models.
+
+    `threads` are the counts to try, by default 1, 2, 4 and so on up to the number of cores. Each
+    measurement lasts `seconds`.
+    """
+    require_between("the seconds of a measurement", seconds, 0.01, 3600)
+    counts = sorted(set(threads)) or _default_counts()
+    for count in counts:
+        require_between("a number of threads", count, 1, _MOST_THREADS)
+    named = [models] if isinstance(models, str | os.PathLike) else models
+    files = [file for each in named for file in _files(Path(each))] or [POSE_MODEL, DETECTOR_MODEL]
+    results = []
+    for done, file in enumerate(files):
+        on_progress(Progress(f"Timing {file.name}", done, len(files)))
+        results.append(_run(trial.Order(file, device, delegate, counts, seconds, time.time())))
+    return results
+
+
+def _run(order: trial.Order) -> Benchmark:
+    command = [sys.executable, "-P", "-c", f"import {trial.__name__} as trial; trial.main()"]
+    process = subprocess.run(command, input=pickle.dumps(order), stdout=subprocess.PIPE)
+    if process.returncode:
+        raise ModelError(f"{order.model} crashed its runtime; see why with `sdk --verbose`")
+    result: Benchmark | SdkError = pickle.loads(process.stdout)
+    if isinstance(result, SdkError):
+        raise result
+    return result
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir() or is_exported(path):
+        format_of(path)
+        return [path]
+    files = sorted(each for each in path.iterdir() if is_exported(each) and each.name[0] != ".")
+    if not files:
+        raise ModelError(f"{path} has no exported model; expected a folder from `sdk export`")
+    return files
+
+
+def _default_counts() -> list[int]:
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    return [*(2**power for power in range((cores - 1).bit_length())), cores]

@@ -1,0 +1,113 @@
+"""One model's measurements, in the process that `benchmark` starts for it."""
+
+import pickle
+import platform
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import psutil
+
+from sdk.evaluation.model_files import sha256_of, size_of
+from sdk.evaluation.speed.results import Benchmark, Latency, Throughput
+from sdk.pipes import claim_stdout
+from sdk.runtime.backends import Backend, Delegate, Device, open_backend
+from sdk.runtime.detection.single_shot import FaceDetector
+from sdk.runtime.errors import SdkError
+from sdk.runtime.estimator import HeadPoseEstimator
+from sdk.runtime.metadata import DETECTION_TASK
+
+# A webcam's frame, and the box of a face at arm's length. The time does not depend on the pixels.
+_FRAME_SHAPE, _BOX = (480, 640, 3), (240.0, 130.0, 400.0, 335.0)
+_WARM_UP_SHARE, _FEWEST_CALLS = 0.1, 5
+
+Call = Callable[[], object]
+
+
+class Order(NamedTuple):
+    model: Path
+    device: Device
+    delegate: Delegate | None
+    threads: Sequence[int]
+    seconds: float
+    started_at: float
+
+
+def main() -> None:
+    with claim_stdout() as answers:
+        try:
+            pickle.dump(measure(pickle.load(sys.stdin.buffer)), answers)
+        except SdkError as error:
+            pickle.dump(error, answers)
+
+
+def measure(order: Order) -> Benchmark:
+    cv2.setNumThreads(1)
+    imported_at = time.time()
+    open_model = partial(open_backend, order.model, order.device, delegate=order.delegate)
+    backend = open_model(1)
+    call = _call_of(backend)
+    call()
+    answered_at = time.time()
+    crops = np.zeros((1, *backend.info.crop.shape), np.uint8)
+    latencies = [_latency(each, order.seconds) for each in (call, partial(backend.run, crops))]
+    memory = psutil.Process().memory_info().rss
+
+    def throughput(count: int) -> Throughput:
+        shared = _rate([_call_of(open_model(count))], order.seconds)
+        if count == 1:
+            return Throughput(count, shared, shared)
+        apart = _rate([_call_of(open_model(1)) for _ in range(count)], order.seconds)
+        return Throughput(count, shared, apart)
+
+    return Benchmark(
+        model=order.model.name,
+        model_sha256=sha256_of(order.model),
+        size_bytes=size_of(order.model),
+        task=backend.info.task,
+        runtime=backend.runtime,
+        simulated=backend.simulated,
+        machine=f"{platform.system()} {platform.machine()}, {psutil.cpu_count()} logical cores",
+        call=latencies[0],
+        network=latencies[1],
+        throughput=tuple(map(throughput, order.threads)),
+        startup_ms=(answered_at - order.started_at) * 1000,
+        load_ms=(answered_at - imported_at) * 1000,
+        memory_mb=memory / 1e6,
+    )
+
+
+def _call_of(backend: Backend) -> Call:
+    frame = np.full(_FRAME_SHAPE, 128, np.uint8)
+    if backend.info.task == DETECTION_TASK:
+        return partial(FaceDetector(backend).detect, frame)
+    return partial(HeadPoseEstimator(backend).estimate, frame, [_BOX])
+
+
+def _durations(call: Call, seconds: float) -> list[float]:
+    ends = [time.perf_counter()]
+    while len(ends) <= _FEWEST_CALLS or ends[-1] < ends[0] + seconds:
+        call()
+        ends.append(time.perf_counter())
+    return list(np.diff(ends))
+
+
+def _warm_durations(call: Call, seconds: float) -> list[float]:
+    _durations(call, seconds * _WARM_UP_SHARE)
+    return _durations(call, seconds)
+
+
+def _latency(call: Call, seconds: float) -> Latency:
+    return Latency(*(np.percentile(_warm_durations(call, seconds), (50, 95)) * 1000).tolist())
+
+
+def _rate(calls: Sequence[Call], seconds: float) -> float:
+    with ThreadPoolExecutor(len(calls)) as pool:
+        runs = pool.map(partial(_warm_durations, seconds=seconds), calls)
+        return float(sum(len(each) / sum(each) for each in runs))

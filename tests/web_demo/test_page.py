@@ -1,0 +1,299 @@
+"""The page in Chromium, whose camera shows a real face."""
+
+import csv
+import json
+import re
+import shutil
+from contextlib import ExitStack
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from sdk import FaceDetector
+from sdk.data import portrait
+from sdk.runtime.rotation import ANGLE_NAMES
+from tests.support import run_sdk, scene, write_video
+from tests.web_demo.serving import command, running
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+NUMBER = re.compile(r"^-?\d+\.\d$")
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def launch():
+    program = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    # Chromium resolves no name but the test's own, so that it reaches nothing beyond loopback.
+    offline = "--host-resolver-rules=MAP demo.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield lambda *flags: playwright.chromium.launch(
+            executable_path=program, args=[offline, "--no-proxy-server", *flags]
+        )
+
+
+@pytest.fixture(scope="module")
+def camera(data_folder, tmp_path_factory):
+    """A still of a turned head, left of the middle, and what `sdk predict` says of it."""
+    folder = tmp_path_factory.mktemp("camera")
+    photo = cv2.imread(data_folder / "pointing04/Person01/person01137-15+60.jpg")
+    picture = cv2.copyMakeBorder(
+        cv2.resize(photo, (512, 384)), 48, 48, 0, 128, cv2.BORDER_REPLICATE
+    )
+    planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420).tobytes()
+    header = b"YUV4MPEG2 W640 H480 F15:1 Ip A1:1 C420jpeg\n"
+    (folder / "camera.y4m").write_bytes(header + 2 * (b"FRAME\n" + planes))
+    cv2.imwrite(folder / "still.png", picture)
+    (face,) = json.loads(run_sdk("predict", folder / "still.png", "--json").stdout)["faces"]
+    assert abs(face["yaw"]) > 15
+    return SimpleNamespace(video=folder / "camera.y4m", still=folder / "still.png", face=face)
+
+
+@pytest.fixture(scope="module")
+def browser(launch, camera):
+    return launch(
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-video-capture={camera.video}",
+        "--deny-permission-prompts",
+    )
+
+
+@pytest.fixture
+def visit(browser):
+    """Fails the test if a page throws, breaks its policy or asks another origin for anything."""
+    faults = []
+
+    def open_page(url, using=browser, **options):
+        options = {"viewport": DESKTOP, "permissions": ["camera"], **options}
+        page = contexts.enter_context(using.new_context(**options)).new_page()
+        own = f"{urlsplit(url).scheme}://{urlsplit(url).netloc}/"
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda r: own not in r.url and r.url[:5] != "data:" and faults.append(r))
+        page.goto(url)
+        return page
+
+    with ExitStack() as contexts:
+        yield open_page
+    assert not [each for each in faults if "Cross-Origin-Opener-Policy" not in str(each)]
+
+
+def start(page):
+    page.get_by_test_id("start").click()
+    return angles(page)
+
+
+def angles(page):
+    expect(page.get_by_test_id("yaw")).to_have_text(NUMBER)
+    return [float(page.get_by_test_id(name).text_content()) for name in ANGLE_NAMES]
+
+
+def angles_in(face):
+    return [face[name] for name in ANGLE_NAMES]
+
+
+def expect_notice(page, *words):
+    for word in words:
+        expect(page.get_by_role("alert")).to_contain_text(word)
+
+
+def assert_overlay_is_on(face, page, mirrored, size=(640, 480)):
+    """From screenshots, so that a fault in the styles shows too."""
+    stage, overlay = page.get_by_test_id("stage"), page.get_by_test_id("overlay")
+    drawn = cv2.imdecode(np.frombuffer(stage.screenshot(), np.uint8), cv2.IMREAD_COLOR)
+    overlay.evaluate("canvas => canvas.style.opacity = 0")
+    bare = cv2.imdecode(np.frombuffer(stage.screenshot(), np.uint8), cv2.IMREAD_COLOR)
+    overlay.evaluate("canvas => canvas.style.opacity = 1")
+    shape = np.array(bare.shape[1::-1])
+    scale, flip = min(shape / size), np.array([-1 if mirrored else 1, 1])
+    corners = np.reshape(face["box"], (2, 2))
+    centre = shape / 2 + (corners.mean(axis=0) - np.divide(size, 2)) * scale * flip
+    length = np.ptp(corners, axis=0).max() * scale / 2
+
+    seen = np.reshape(FaceDetector().detect(bare)[0].box, (2, 2)).mean(axis=0)
+    assert np.linalg.norm(seen - centre) < 0.25 * length
+    tips = (np.array(face["rotation"]) * (1, 1, -1))[:2].T * flip * length
+    for tip, bgr in zip(tips, [(68, 68, 240), (60, 200, 40), (255, 140, 60)], strict=True):
+        points = np.argwhere(np.abs(drawn.astype(int) - bgr).max(axis=2) < 12)[:, ::-1]
+        farthest = points[np.linalg.norm(points - centre, axis=1).argmax()]
+        assert np.linalg.norm(farthest - centre - tip) < 0.2 * length
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_the_cameras_angles_are_those_of_predict(visit, camera, software_gpu, device):
+    with command("--device", device, env=software_gpu) as served:
+        page = visit(served.url)
+        assert start(page) == pytest.approx(angles_in(camera.face), abs=2)
+        expect(page.get_by_test_id("backend")).to_have_text(re.compile(f"^{device.upper()}"))
+        for name in ("rate", "round-trip", "inference"):
+            expect(page.get_by_test_id(name)).to_have_text(re.compile(r"^\d"))
+        assert_overlay_is_on(camera.face, page, mirrored=True)
+
+
+def test_it_fits_a_phone_in_dark_mode_over_tls_with_a_token(visit, camera, as_if_public):
+    with running(tls=True, names=["demo.test"]) as demo:
+        page = visit(
+            demo.urls[0],
+            viewport=PHONE,
+            device_scale_factor=2,
+            color_scheme="dark",
+            ignore_https_errors=True,
+        )
+        start(page)
+        assert_overlay_is_on(camera.face, page, mirrored=True)
+        expect(page.get_by_test_id("yaw")).to_be_in_viewport(ratio=1)
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+        assert cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), 0)[-1, 0] < 40
+
+
+def test_the_keyboard_starts_recentres_and_stops_it(visit, url, camera):
+    page = visit(url)
+
+    def press(name, key="Enter"):
+        control = page.get_by_role("button", name=name).or_(page.get_by_label(name))
+        expect(control).to_be_enabled()
+        for _ in range(12):
+            if control.evaluate("each => each === document.activeElement"):
+                return page.keyboard.press(key)
+            page.keyboard.press("Tab")
+        return pytest.fail(f"Tab does not reach {name}")
+
+    sent = []
+    page.on("websocket", lambda stream: stream.on("framesent", lambda data: sent.append(data)))
+    press("Start the camera")
+    angles(page)
+    press("Recentre")
+    expect(page.get_by_test_id("yaw")).to_have_text(re.compile(r"^-?0\.\d$"))
+    press("Smoothing", "Space")
+    press("Clear zero")
+    expect(page.get_by_test_id("yaw")).to_have_text(re.compile(r"^-?\d\d\.\d$"))
+    assert json.loads([each for each in sent if isinstance(each, str)][-1])["smoothing"] is False
+    track = page.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
+    press("Stop")
+    expect(page.get_by_test_id("start")).to_be_focused()
+    assert track.evaluate("track => track.readyState") == "ended"
+
+
+def test_it_reconnects_and_keeps_its_zero(visit):
+    with running() as demo:
+        page = visit(demo.urls[0])
+        start(page)
+        page.get_by_role("button", name="Recentre").click()
+        expect(page.get_by_role("button", name="Clear zero")).to_be_enabled()
+    expect_notice(page, "connection to the server is lost", "Reconnecting")
+    expect(page.get_by_test_id("yaw")).not_to_have_text(NUMBER)
+    with running(port=urlsplit(demo.urls[0]).port):
+        assert angles(page) == pytest.approx([0, 0, 0], abs=1)
+        expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_page_waits_at_a_busy_server_for_its_turn(visit):
+    with running(max_clients=1) as demo:
+        first, second = visit(demo.urls[0]), visit(demo.urls[0])
+        start(first)
+        second.get_by_test_id("start").click()
+        expect_notice(second, "busy", "tries again")
+        first.close()
+        angles(second)
+
+
+def test_each_way_of_having_no_camera_is_explained(visit, launch):
+    with running(names=["demo.test"]) as demo, launch("--use-fake-ui-for-media-stream") as bare:
+        by_name, by_number = demo.urls
+        for page, words in (
+            (visit(by_number, permissions=[]), ("denied", "address bar")),
+            (visit(by_number, bare), ("No camera", "photo")),
+            (visit(by_name, permissions=[]), ("not secure", "--tls")),
+        ):
+            page.get_by_test_id("start").click()
+            expect_notice(page, *words)
+
+
+def test_another_camera_can_be_chosen(visit, launch, url):
+    with launch("--use-fake-device-for-media-stream=device-count=2") as two:
+        page = visit(url, two)
+        page.get_by_test_id("start").click()
+        expect(page.get_by_test_id("hint")).to_have_text("No face found")
+        page.get_by_label("Camera").select_option("fake_device_1")
+        expect(page.get_by_test_id("hint")).to_have_text("No face found")
+        playing = page.evaluate("document.querySelector('video').srcObject.getTracks()[0].label")
+        assert playing == "fake_device_1"
+
+
+def download(page):
+    with page.expect_download() as waiting:
+        page.get_by_role("button", name="Download CSV").click()
+    with waiting.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_dropped_photo_has_predicts_angles_and_its_name_stays_text(visit, url, camera):
+    page, name = visit(url), '=1+1,"<img src=x>.png'
+    files = page.evaluate_handle(
+        """([bytes, name]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([new Uint8Array(bytes)], name, { type: "image/png" }));
+            return transfer;
+        }""",
+        [list(camera.still.read_bytes()), name],
+    )
+    page.get_by_test_id("stage").dispatch_event("drop", {"dataTransfer": files})
+    assert angles(page) == pytest.approx(angles_in(camera.face), abs=0.051)
+    assert_overlay_is_on(camera.face, page, mirrored=False)
+    (row,) = download(page)
+    assert (row["source"], float(row["yaw"])) == (f"./{name}", camera.face["yaw"])
+
+
+def test_a_photo_past_the_servers_limit_is_shrunk_and_a_bad_file_is_named(visit, url, tmp_path):
+    page = visit(url)
+    cv2.imwrite(tmp_path / "huge.jpg", cv2.resize(scene((200, 240, 130)), (6400, 4800)))
+    page.get_by_test_id("file").set_input_files(tmp_path / "huge.jpg")
+    angles(page)
+    (row,) = download(page)
+    assert (float(row["x1"]) + float(row["x2"])) / 2 == pytest.approx(2000, abs=100)
+    for name, way_out in (("notes.txt", "JPEG"), ("clip.mp4", "WebM")):
+        (tmp_path / name).write_text("nothing to see")
+        page.get_by_test_id("file").set_input_files(tmp_path / name)
+        expect_notice(page, way_out)
+
+
+def test_a_video_is_tracked_into_the_csv(visit, url, tmp_path):
+    frames = [scene((160, 240, 110, step), (480, 240, 80)) for step in range(30)]
+    page = visit(url)
+    clip = write_video(tmp_path / "clip.webm", frames, frame_rate=10, codec="VP80")
+    page.get_by_test_id("file").set_input_files(clip)
+    expect(page.get_by_test_id("video")).to_have_js_property("ended", True)
+    rows = download(page)
+    assert {row["id"] for row in rows} == {"1", "2"}
+    times, rolls = np.float64([(r["timestamp"], r["roll"]) for r in rows if r["id"] == "1"]).T
+    assert np.polyfit(times, rolls, 1)[0] == pytest.approx(10, abs=3)
+
+
+def test_an_exports_models_can_be_switched_and_its_report_opened(
+    visit, plain_export, camera, tmp_path
+):
+    folder = shutil.copytree(plain_export.folder, tmp_path / "export")
+    (folder / "pose-cut.onnx").write_bytes(b"cut")
+    with running(folder) as demo:
+        page = visit(demo.urls[0])
+        start(page)
+        expect(page.get_by_test_id("figures")).to_contain_text("from the float model")
+        page.get_by_label("Model").select_option("pose-int8.onnx")
+        expect(page.get_by_test_id("backend")).to_contain_text("ONNX Runtime")
+        page.get_by_label("Model").select_option("pose-cut.onnx")
+        expect_notice(page, "pose-cut.onnx", "damaged")
+        expect(page.get_by_label("Model")).to_have_value("pose-int8.onnx")
+
+        page.get_by_test_id("file").set_input_files(portrait.FILE)
+        angles(page)
+        onnx = ("--model", folder / "pose-int8.onnx", "--detector", folder / "detector-int8.onnx")
+        (face,) = json.loads(run_sdk("predict", portrait.FILE, "--json", *onnx).stdout)["faces"]
+        assert float(download(page)[-1]["yaw"]) == face["yaw"]
+
+        with page.context.expect_page() as opened:
+            page.get_by_role("link", name="Open the report").click()
+        expect(opened.value).to_have_title("Export report: passed")
+        expect(opened.value.locator("img").first).not_to_have_js_property("naturalWidth", 0)

@@ -1,0 +1,167 @@
+"""The routes."""
+
+import asyncio
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from aiohttp import WSCloseCode, hdrs, web
+from aiohttp.typedefs import Handler
+
+from sdk.runtime.errors import SdkError
+from web_demo import limits, protocol
+from web_demo.access import HEADERS, REPORT_POLICY, STATIC_PREFIX, Access
+from web_demo.images import decode, require_bytes
+from web_demo.models import Models
+from web_demo.protocol import Message
+from web_demo.refusal import RefusalError
+from web_demo.stream import Stream
+from web_demo.workers import Workers
+
+_STATIC = Path(__file__).parent / "static"
+# Stated here, because Windows' registry can make a script plain text.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_SECONDS_TO_CLOSE = 1.0
+_SECONDS_TO_UPLOAD = 120
+
+
+def make_app(models: Models, access: Access, max_clients: int) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            access.check(request)
+            return await handler(request)
+        except RefusalError as refusal:
+            if request.path == "/":
+                return web.Response(text=f"Refused: {refusal}.", status=refusal.status)
+            return web.json_response(refusal.to_dict(), status=refusal.status)
+
+    async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        response.headers[hdrs.SERVER] = "mrcapsnet-sdk"
+
+    routes, app = _Routes(models, max_clients), web.Application(middlewares=[guard])
+    app.router.add_get("/", _fixed((_STATIC / "index.html").read_bytes(), "text/html"))
+    for file in _STATIC.iterdir():
+        if file.suffix in _TYPES:
+            handler = _fixed(file.read_bytes(), _TYPES[file.suffix])
+            app.router.add_get(f"{STATIC_PREFIX}/{file.name}", handler)
+    if models.report:
+        policy = {"Content-Security-Policy": REPORT_POLICY}
+        app.router.add_get("/report", _fixed(models.report, "text/html", policy))
+    app.router.add_get("/health", routes.health)
+    app.router.add_get("/api/info", routes.info)
+    app.router.add_post("/api/estimate", routes.estimate)
+    app.router.add_get("/api/stream", routes.stream)
+    app.on_response_prepare.append(add_headers)
+    app.on_shutdown.append(routes.close_streams)
+    app.on_cleanup.append(routes.stop_workers)
+    return app
+
+
+def _fixed(content: bytes, content_type: str, headers: dict[str, str] | None = None) -> Handler:
+    async def handler(_request: web.Request) -> web.Response:
+        return web.Response(
+            body=content, content_type=content_type, charset="utf-8", headers=headers
+        )
+
+    return handler
+
+
+class _Routes:
+    def __init__(self, models: Models, max_clients: int) -> None:
+        self._models, self._max_clients, self._workers = models, max_clients, Workers()
+        self._sockets: set[web.WebSocketResponse] = set()
+        self._uploads = asyncio.Semaphore(limits.MAX_UPLOADS)
+
+    async def health(self, _request: web.Request) -> web.Response:
+        clients = {"clients": len(self._sockets), "max_clients": self._max_clients}
+        return web.json_response({"status": "ok", **self._models.default.to_dict(), **clients})
+
+    async def info(self, _request: web.Request) -> web.Response:
+        return web.json_response(self._hello())
+
+    async def estimate(self, request: web.Request) -> web.Response:
+        require_bytes(request.content_length or 0, limits.PHOTO)
+        if self._uploads.locked():
+            raise RefusalError("busy", f"{limits.MAX_UPLOADS} images are waiting; try again soon")
+        async with self._uploads:
+            name = request.query.get("model", self._models.default.name)
+            job = partial(self._estimate, name, await _read_body(request))
+            return web.json_response(await self._workers.run_slow(job))
+
+    async def stream(self, request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(
+            timeout=_SECONDS_TO_CLOSE,
+            heartbeat=limits.PATIENCE_SECONDS,
+            compress=False,
+            max_msg_size=limits.MAX_MESSAGE_BYTES,
+        )
+        await socket.prepare(request)
+        try:
+            if len(self._sockets) < self._max_clients:
+                self._sockets.add(socket)
+                await Stream(socket, self._models, self._workers).run(self._hello())
+            else:
+                # A page cannot read why a handshake failed, so it is refused after one.
+                busy = RefusalError("busy", f"the limit of {self._max_clients} clients is reached")
+                await socket.send_json(busy.to_dict())
+                await socket.close(code=WSCloseCode.TRY_AGAIN_LATER)
+        except* (ConnectionError, TimeoutError):
+            if request.transport:
+                request.transport.abort()
+        finally:
+            self._sockets.discard(socket)
+        return socket
+
+    async def close_streams(self, _app: web.Application) -> None:
+        closing = (each.close(code=WSCloseCode.GOING_AWAY, drain=False) for each in self._sockets)
+        await asyncio.gather(
+            *(asyncio.wait_for(each, 1) for each in closing), return_exceptions=True
+        )
+
+    async def stop_workers(self, _app: web.Application) -> None:
+        self._workers.close()
+
+    def _hello(self) -> Message:
+        return {
+            "type": "hello",
+            "protocol": protocol.VERSION,
+            **self._models.default.to_dict(),
+            "models": self._models.offers,
+            "report": bool(self._models.report),
+            "limits": {"frame": asdict(limits.FRAME), "photo": asdict(limits.PHOTO)},
+        }
+
+    def _estimate(self, model_name: str, content: bytes) -> Message:
+        model, pixels = self._models.get(model_name), decode(content, limits.PHOTO)
+        start = time.perf_counter()
+        try:
+            faces = model.estimator.estimate(pixels)
+        except SdkError as error:
+            raise RefusalError("bad_model", str(error)) from error
+        return {
+            "type": "result",
+            **model.to_dict(),
+            **protocol.describe_faces(faces, pixels.shape),
+            "inference_ms": protocol.milliseconds(time.perf_counter() - start),
+        }
+
+
+async def _read_body(request: web.Request) -> bytes:
+    """In memory only: aiohttp's reader of forms would spool an upload to disk."""
+    if request.content_type.startswith("multipart/"):
+        raise RefusalError("bad_message", "send the image itself as the body, not a form")
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_SECONDS_TO_UPLOAD):
+            while part := await asyncio.wait_for(
+                request.content.readany(), limits.PATIENCE_SECONDS
+            ):
+                body += part
+                require_bytes(len(body), limits.PHOTO)
+    except TimeoutError:
+        raise RefusalError("timeout", "the image's upload stalled") from None
+    return bytes(body)

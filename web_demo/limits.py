@@ -1,0 +1,23 @@
+"""What the server accepts. The page reads these, and docs/demo.md states them."""
+
+from dataclasses import dataclass
+
+DEFAULT_MAX_CLIENTS = 64
+MAX_COMMAND_CHARACTERS = 1024
+# A message up to this size gets an answer that names the frame's limit; a larger one is not read.
+MAX_MESSAGE_BYTES = 8_000_000
+MAX_UPLOADS = 8
+# For a client that neither sends the rest of an upload, nor reads, nor answers a ping.
+PATIENCE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class ImageLimits:
+    max_bytes: int
+    max_pixels: int
+    max_side: int
+    formats: tuple[str, ...]
+
+
+FRAME = ImageLimits(2_000_000, 1920 * 1080, 1920, ("JPEG", "PNG", "WEBP"))
+PHOTO = ImageLimits(20_000_000, 26_000_000, 10_000, (*FRAME.formats, "AVIF", "BMP", "GIF", "TIFF"))

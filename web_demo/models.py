@@ -1,0 +1,133 @@
+"""The models on offer, each loaded once and shared, and what really runs each."""
+
+import json
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from sdk.runtime.backends import Device, is_exported
+from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
+from sdk.runtime.detection.single_shot import FaceDetector
+from sdk.runtime.errors import InputError, ModelError, SdkError
+from sdk.runtime.estimator import HeadPoseEstimator
+from web_demo.gpu_process import GpuProcess
+from web_demo.refusal import RefusalError
+
+_POSE, _DETECTOR, _TFLITE = "pose", "detector", ".tflite"
+
+
+@dataclass(frozen=True)
+class Model:
+    """`backend` starts with GPU or CPU. `fallback` is why the CPU runs it, if it was not asked."""
+
+    name: str
+    estimator: HeadPoseEstimator
+    backend: str
+    fallback: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"model": self.name, "backend": self.backend, "fallback": self.fallback}
+
+
+class Models:
+    """One pose model, or all those of an export's folder. Only the first is loaded at once."""
+
+    def __init__(self, source: Path | None, device: Device) -> None:
+        if device not in get_args(Device):
+            raise InputError(f"expected the device auto, cpu or gpu, got {device!r}")
+        source = source or POSE_MODEL
+        self._folder = source if source.is_dir() and not is_exported(source) else None
+        files = _pose_files(source, device) if self._folder else [source]
+        self._files, self._device = {file.name: file for file in files}, device
+        self._lock = threading.Lock()
+        self.default = self._load(files[0])
+        self._loaded = {self.default.name: self.default}
+        figures = _reported_figures(source) if self._folder else {}
+        self.offers = [{"name": name, **figures.get(name, {})} for name in self._files]
+        report = source / "report.html"
+        self.report = report.read_bytes() if self._folder and report.is_file() else None
+
+    def get(self, name: str) -> Model:
+        """May take seconds, so not for the event loop."""
+        if name not in self._files:
+            raise RefusalError("bad_model", f"expected one of the models {', '.join(self._files)}")
+        if name in self._loaded:
+            return self._loaded[name]
+        with self._lock:
+            if name not in self._loaded:
+                try:
+                    self._loaded[name] = self._load(self._files[name])
+                except SdkError as error:
+                    raise RefusalError("bad_model", str(error)) from error
+            return self._loaded[name]
+
+    def _load(self, pose: Path) -> Model:
+        """With the detector of the same format and precision, if the folder has it."""
+        twin = pose.with_name(_DETECTOR + pose.name.removeprefix(_POSE))
+        detector = twin if self._folder and twin.exists() else DETECTOR_MODEL
+        if self._device == "gpu":
+            return _on_gpu(pose, GpuProcess(pose), detector)
+        fallback = None
+        if self._device == "auto":
+            found = _on_hardware_gpu(pose, detector)
+            if isinstance(found, Model):
+                return found
+            fallback = found
+        estimator = HeadPoseEstimator(pose, "cpu", detector=detector)
+        backend = f"CPU · {estimator.runtime.replace(' (CPU)', '')}"
+        return Model(pose.name, estimator, backend, fallback)
+
+
+def _on_hardware_gpu(pose: Path, detector: Path) -> Model | str:
+    """The model, or why it cannot run on one."""
+    if pose.suffix.lower() != _TFLITE:
+        return "only a TFLite file runs on the GPU delegate"
+    try:
+        process = GpuProcess(pose)
+        if not process.adapter.is_hardware:
+            return f"the only one is {process.adapter.name}, a slow imitation in software"
+        return _on_gpu(pose, process, detector)
+    except InputError:
+        return "LiteRT's delegate found no GPU that can run the models"
+
+
+def _on_gpu(pose: Path, process: GpuProcess, detector: Path) -> Model:
+    estimator = HeadPoseEstimator(process, detector=FaceDetector(GpuProcess(detector)))
+    kind = "" if process.adapter.is_hardware else ", a software adapter"
+    return Model(pose.name, estimator, f"GPU · LiteRT delegate on {process.adapter.name}{kind}")
+
+
+def _pose_files(folder: Path, device: Device) -> list[Path]:
+    """The one that a device would ship comes first."""
+    files = [
+        file
+        for file in folder.iterdir()
+        if is_exported(file) and not file.name.startswith((_DETECTOR, "."))
+        if device != "gpu" or file.suffix.lower() == _TFLITE
+    ]
+    if not files:
+        wanted = ".tflite pose model, which the GPU needs" if device == "gpu" else "pose model"
+        raise ModelError(f"{folder} has no exported {wanted}; expected a folder from `sdk export`")
+    return sorted(
+        files,
+        key=lambda f: (f.suffix != _TFLITE, f.stem != f"{_POSE}-int8", f.suffix != ".onnx", f.name),
+    )
+
+
+def _reported_figures(folder: Path) -> dict[str, dict[str, float | None]]:
+    """A failed export's report is about files that were never written, so it gives none."""
+    try:
+        report = json.loads((folder / "report.json").read_bytes())
+        return {
+            each["file"]: {
+                "size_bytes": each["size_bytes"],
+                "difference": each["difference"],
+                "error": each["accuracy"] and each["accuracy"]["scores"]["mae"]["mean"],
+                "drop": each["accuracy"] and each["accuracy"]["drop"],
+            }
+            for each in report["artifacts"]
+            if report["passed"]
+        }
+    except (KeyError, OSError, TypeError, ValueError):
+        return {}

@@ -1,0 +1,33 @@
+// The server's addresses and its HTTP routes.
+
+const token = new URLSearchParams(location.search).get("token");
+
+/** An error message from the server, or `unreachable` if there was no answer. */
+export class Refusal extends Error {
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function address(path, query = {}) {
+  const url = new URL(path, location.href);
+  url.search = new URLSearchParams(token ? { ...query, token } : query);
+  return url;
+}
+
+export const fetchInfo = () => request(address("api/info"), { signal: AbortSignal.timeout(5000) });
+
+export const estimate = (image, model) =>
+  request(address("api/estimate", model ? { model } : {}), { method: "POST", body: image });
+
+async function request(url, options) {
+  let answer;
+  try {
+    answer = await (await fetch(url, options)).json();
+  } catch (error) {
+    throw new Refusal({ code: "unreachable", message: error.message });
+  }
+  if (answer.type === "error") throw new Refusal(answer);
+  return answer;
+}

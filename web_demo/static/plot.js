@@ -1,0 +1,84 @@
+// The last seconds of yaw, pitch and roll.
+
+import { blank, strokeLine } from "./canvas.js";
+
+const SPAN_MS = 10000;
+const GAP_MS = 2000;
+const DASHES = { yaw: [], pitch: [7, 5], roll: [0.1, 4] };
+const RANGES = [15, 30, 60, 90, 180];
+const [LEFT, MARGIN] = [34, 8];
+
+export class Plot {
+  #canvas;
+  #samples = [];
+  #queued = false;
+
+  constructor(canvas) {
+    this.#canvas = canvas;
+    new ResizeObserver(() => this.#redraw()).observe(canvas);
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#redraw();
+  }
+
+  /** No `face` leaves a gap, and another `model` a mark. */
+  add(face, model) {
+    const time = performance.now();
+    this.#samples.push({ time, face, model });
+    while (this.#samples[0].time < time - SPAN_MS) this.#samples.shift();
+    this.#redraw();
+  }
+
+  clear() {
+    this.#samples = [];
+    this.#redraw();
+  }
+
+  #redraw() {
+    if (this.#queued) return;
+    this.#queued = true;
+    requestAnimationFrame(() => {
+      this.#queued = false;
+      this.#draw();
+    });
+  }
+
+  #draw() {
+    const { context, width, height } = blank(this.#canvas);
+    const style = getComputedStyle(this.#canvas);
+    const colour = (name) => style.getPropertyValue(`--${name}`);
+    const samples = this.#samples;
+    const angles = samples.flatMap(({ face }) => (face ? [face.yaw, face.pitch, face.roll] : []));
+    const range = RANGES.find((each) => angles.every((angle) => Math.abs(angle) <= each));
+    const x = (time) => width - 2 - ((samples.at(-1).time - time) / SPAN_MS) * (width - 2 - LEFT);
+    const y = (angle) => height / 2 - (angle / range) * (height / 2 - MARGIN);
+
+    Object.assign(context, { lineWidth: 1, textAlign: "right", textBaseline: "middle" });
+    context.font = "11px system-ui, sans-serif";
+    context.fillStyle = colour("quiet");
+    context.strokeStyle = colour("line");
+    context.setLineDash([]);
+    for (const angle of [-range, 0, range]) {
+      strokeLine(context, [LEFT, y(angle)], [width, y(angle)]);
+      context.fillText(`${angle}°`, LEFT - 4, y(angle));
+    }
+    context.strokeStyle = colour("quiet");
+    samples.forEach(({ time, model }, index) => {
+      if (index && model !== samples[index - 1].model) {
+        strokeLine(context, [x(time), MARGIN], [x(time), height - MARGIN]);
+      }
+    });
+
+    context.lineWidth = 2;
+    for (const [name, dash] of Object.entries(DASHES)) {
+      context.strokeStyle = colour(name);
+      context.setLineDash(dash);
+      context.beginPath();
+      samples.forEach(({ time, face }, index) => {
+        if (!face) return;
+        const before = samples[index - 1];
+        const continues = before?.face?.id === face.id && time - before.time < GAP_MS;
+        context[continues ? "lineTo" : "moveTo"](x(time), y(face[name]));
+      });
+      context.stroke();
+    }
+  }
+}
