@@ -23,7 +23,6 @@ _STATIC = Path(__file__).parent / "static"
 # Stated here, because Windows' registry can make a script plain text.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _SECONDS_TO_CLOSE = 1.0
-_SECONDS_TO_UPLOAD = 120
 
 
 def make_app(models: Models, access: Access, max_clients: int) -> web.Application:
@@ -78,10 +77,15 @@ class _Routes:
 
     async def health(self, _request: web.Request) -> web.Response:
         clients = {"clients": len(self._sockets), "max_clients": self._max_clients}
-        return web.json_response({"status": "ok", **self._models.default.to_dict(), **clients})
+        status, code = ("gpu_crashed", 503) if self._models.gpu_has_crashed else ("ok", 200)
+        fields = {"status": status, **self._models.default.to_dict(), **clients}
+        return web.json_response(fields, status=code)
 
-    async def info(self, _request: web.Request) -> web.Response:
-        return web.json_response(self._hello())
+    async def info(self, request: web.Request) -> web.Response:
+        model = self._models.default
+        if "model" in request.query:
+            model = await self._workers.run_slow(partial(self._models.get, request.query["model"]))
+        return web.json_response({**self._hello(), **model.to_dict()})
 
     async def estimate(self, request: web.Request) -> web.Response:
         require_bytes(request.content_length or 0, limits.PHOTO)
@@ -123,6 +127,8 @@ class _Routes:
         )
 
     async def stop_workers(self, _app: web.Application) -> None:
+        # First, or a thread that waits for a GPU that hangs would never end.
+        self._models.close()
         self._workers.close()
 
     def _hello(self) -> Message:
@@ -154,14 +160,15 @@ async def _read_body(request: web.Request) -> bytes:
     """In memory only: aiohttp's reader of forms would spool an upload to disk."""
     if request.content_type.startswith("multipart/"):
         raise RefusalError("bad_message", "send the image itself as the body, not a form")
-    body = bytearray()
+    body, clock = bytearray(), asyncio.get_running_loop().time
+    started_at = clock()
     try:
-        async with asyncio.timeout(_SECONDS_TO_UPLOAD):
-            while part := await asyncio.wait_for(
-                request.content.readany(), limits.PATIENCE_SECONDS
-            ):
+        async with asyncio.timeout(limits.PATIENCE_SECONDS) as deadline:
+            async for part in request.content.iter_any():
                 body += part
                 require_bytes(len(body), limits.PHOTO)
+                due = started_at + len(body) / limits.SLOWEST_UPLOAD_BYTES_A_SECOND
+                deadline.reschedule(min(due, clock()) + limits.PATIENCE_SECONDS)
     except TimeoutError:
-        raise RefusalError("timeout", "the image's upload stalled") from None
+        raise RefusalError("timeout", "the image's upload stalled, or was too slow") from None
     return bytes(body)

@@ -4,6 +4,7 @@ The delegate holds Python's lock while the GPU works, so in a thread it would st
 And it accepts an adapter that only imitates a GPU, which it tells nothing but its log.
 """
 
+import math
 import pickle
 import re
 import signal
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-import weakref
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,8 @@ from sdk.runtime.metadata import ModelInfo
 from sdk.runtime.rotation import Floats
 
 _SELECTED = re.compile(r"Selected adapter: (.+?), arch=.*adapterType=(.+)")
-_SECONDS_TO_START = 120
+_SECONDS_TO_START, _SECONDS_TO_ANSWER = 120, 30
+_BROKEN_PIPE = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 
 
 @dataclass(frozen=True)
@@ -43,55 +45,69 @@ def adapter_in_log(log: str) -> Adapter:
 
 
 class GpuProcess:
-    """A `Backend`. A driver that crashes or hangs at the start counts as no GPU."""
+    """A `Backend`, once `wait_until_ready` has returned. A driver that hangs is ended."""
 
     simulated = False
     info: ModelInfo
     runtime: str
+    adapter: Adapter
 
     def __init__(self, path: Path) -> None:
-        with tempfile.TemporaryFile() as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, path.absolute()],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            )
-            weakref.finalize(self, _end, self._process)
-            watchdog = threading.Timer(_SECONDS_TO_START, self._process.kill)
-            watchdog.start()
-            try:
-                self.info, self.runtime = self._receive()
-            except (EOFError, pickle.UnpicklingError):
-                raise InputError("the GPU's driver crashed or hung; use the device cpu") from None
-            finally:
-                watchdog.cancel()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, path.absolute()],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+        )
+        self._deadline, self._closed = time.monotonic() + _SECONDS_TO_START, False
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    @property
+    def has_crashed(self) -> bool:
+        return not self._closed and self._process.poll() is not None
+
+    def wait_until_ready(self) -> None:
+        try:
+            answer = self._receive()
+        except _BROKEN_PIPE:
+            raise InputError("the GPU's driver crashed or hung; use the device cpu") from None
+        finally:
+            with self._log as log:
                 log.seek(0)
                 text = log.read().decode(errors="replace")
-                sys.stderr.write(text)
-        self.adapter = adapter_in_log(text)
+            sys.stderr.write(text)
+        if isinstance(answer, SdkError):
+            raise answer
+        (self.info, self.runtime), self.adapter = answer, adapter_in_log(text)
 
     def run(self, crops: Pixels) -> Floats:
         assert self._process.stdin
+        self._deadline = time.monotonic() + _SECONDS_TO_ANSWER
         try:
             pickle.dump(crops, self._process.stdin)
             self._process.stdin.flush()
             outputs: Floats = self._receive()
-        except (EOFError, OSError, pickle.UnpicklingError):
-            raise ModelError("the GPU delegate has crashed; restart the demo") from None
+        except _BROKEN_PIPE:
+            raise ModelError("the GPU delegate has crashed or hung; restart the demo") from None
         return outputs
+
+    def close(self) -> None:
+        """A call that waits for it then fails."""
+        self._closed = True
+        with suppress(OSError), self._process:
+            self._process.kill()
 
     def _receive(self) -> Any:
         assert self._process.stdout
         answer = pickle.load(self._process.stdout)
-        if isinstance(answer, SdkError):
-            raise answer
+        self._deadline = math.inf
         return answer
 
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError), process:
-        process.kill()
+    def _watch(self) -> None:
+        while self._process.poll() is None and time.monotonic() < self._deadline:
+            time.sleep(0.5)
+        self._process.kill()
 
 
 def _serve(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""What the server accepts. The page reads these, and docs/demo.md states them."""
+"""What the server accepts. The page reads these, and docs/demo-protocol.md states them."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ MAX_COMMAND_CHARACTERS = 1024
 # A message up to this size gets an answer that names the frame's limit; a larger one is not read.
 MAX_MESSAGE_BYTES = 8_000_000
 MAX_UPLOADS = 8
+SLOWEST_UPLOAD_BYTES_A_SECOND = 50_000
 # For a client that neither sends the rest of an upload, nor reads, nor answers a ping.
 PATIENCE_SECONDS = 10.0
 

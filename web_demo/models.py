@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -30,6 +31,10 @@ class Model:
         return {"model": self.name, "backend": self.backend, "fallback": self.fallback}
 
 
+class _SoftwareAdapterError(Exception):
+    """Holds the adapter's name."""
+
+
 class Models:
     """One pose model, or all those of an export's folder. Only the first is loaded at once."""
 
@@ -41,12 +46,21 @@ class Models:
         files = _pose_files(source, device) if self._folder else [source]
         self._files, self._device = {file.name: file for file in files}, device
         self._lock = threading.Lock()
+        self._processes: list[GpuProcess] = []
         self.default = self._load(files[0])
         self._loaded = {self.default.name: self.default}
         figures = _reported_figures(source) if self._folder else {}
         self.offers = [{"name": name, **figures.get(name, {})} for name in self._files]
         report = source / "report.html"
         self.report = report.read_bytes() if self._folder and report.is_file() else None
+
+    @property
+    def gpu_has_crashed(self) -> bool:
+        return any(each.has_crashed for each in self._processes)
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.close()
 
     def get(self, name: str) -> Model:
         """May take seconds, so not for the event loop."""
@@ -59,43 +73,46 @@ class Models:
                 try:
                     self._loaded[name] = self._load(self._files[name])
                 except SdkError as error:
-                    raise RefusalError("bad_model", str(error)) from error
+                    # Other machines need not learn where the folder is.
+                    reason = str(error).replace(str(self._files[name]), name).rstrip(".")
+                    raise RefusalError("bad_model", reason) from error
             return self._loaded[name]
 
     def _load(self, pose: Path) -> Model:
         """With the detector of the same format and precision, if the folder has it."""
         twin = pose.with_name(_DETECTOR + pose.name.removeprefix(_POSE))
         detector = twin if self._folder and twin.exists() else DETECTOR_MODEL
-        if self._device == "gpu":
-            return _on_gpu(pose, GpuProcess(pose), detector)
         fallback = None
-        if self._device == "auto":
-            found = _on_hardware_gpu(pose, detector)
-            if isinstance(found, Model):
-                return found
-            fallback = found
+        if self._device == "gpu":
+            return self._on_gpu(pose, detector)
+        if self._device == "auto" and pose.suffix.lower() != _TFLITE:
+            fallback = "only a TFLite file runs on the GPU delegate"
+        elif self._device == "auto":
+            try:
+                return self._on_gpu(pose, detector)
+            except _SoftwareAdapterError as error:
+                fallback = f"the only one is {error}, a slow imitation in software"
+            except InputError:
+                fallback = "LiteRT's delegate found no GPU that can run the models"
         estimator = HeadPoseEstimator(pose, "cpu", detector=detector)
         backend = f"CPU · {estimator.runtime.replace(' (CPU)', '')}"
         return Model(pose.name, estimator, backend, fallback)
 
+    def _on_gpu(self, pose: Path, detector: Path) -> Model:
+        def start(file: Path) -> GpuProcess:
+            self._processes.append(process := GpuProcess(file))
+            on_failure.callback(process.close)
+            process.wait_until_ready()
+            return process
 
-def _on_hardware_gpu(pose: Path, detector: Path) -> Model | str:
-    """The model, or why it cannot run on one."""
-    if pose.suffix.lower() != _TFLITE:
-        return "only a TFLite file runs on the GPU delegate"
-    try:
-        process = GpuProcess(pose)
-        if not process.adapter.is_hardware:
-            return f"the only one is {process.adapter.name}, a slow imitation in software"
-        return _on_gpu(pose, process, detector)
-    except InputError:
-        return "LiteRT's delegate found no GPU that can run the models"
-
-
-def _on_gpu(pose: Path, process: GpuProcess, detector: Path) -> Model:
-    estimator = HeadPoseEstimator(process, detector=FaceDetector(GpuProcess(detector)))
-    kind = "" if process.adapter.is_hardware else ", a software adapter"
-    return Model(pose.name, estimator, f"GPU · LiteRT delegate on {process.adapter.name}{kind}")
+        with ExitStack() as on_failure:
+            adapter = (process := start(pose)).adapter
+            if self._device == "auto" and not adapter.is_hardware:
+                raise _SoftwareAdapterError(adapter.name)
+            estimator = HeadPoseEstimator(process, detector=FaceDetector(start(detector)))
+            on_failure.pop_all()
+        kind = "" if adapter.is_hardware else ", a software adapter"
+        return Model(pose.name, estimator, f"GPU · LiteRT delegate on {adapter.name}{kind}")
 
 
 def _pose_files(folder: Path, device: Device) -> list[Path]:

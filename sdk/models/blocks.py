@@ -56,21 +56,9 @@ class Conv(Block):
     def call(self, x: Tensor, *, hooks: Hooks, range_name: str | None = None) -> Tensor:
         """Outputs that are later concatenated share one int8 range, under `range_name`."""
         kernel = hooks.weight(f"{self.name}.kernel", self.kernel())
-        x = ops.add(self.convolve(x, kernel), hooks.weight(f"{self.name}.bias", self.bias))
+        x = ops.conv(x, kernel, strides=self.stride, padding="same")
+        x = ops.add(x, hooks.weight(f"{self.name}.bias", self.bias))
         return hooks.activation(range_name or self.name, ops.relu(x) if self.relu else x)
-
-    def convolve(self, x: Tensor, kernel: Tensor) -> Tensor:
-        return ops.conv(x, kernel, strides=self.stride, padding="same")
-
-
-class DepthwiseConv(Conv):
-    """A 3×3 filter for each channel. Like every kernel, its own has the outputs last."""
-
-    def __init__(self, name: str, width: int) -> None:
-        super().__init__(name, 1, width, 3, relu=True)
-
-    def convolve(self, x: Tensor, kernel: Tensor) -> Tensor:
-        return ops.depthwise_conv(x, ops.reshape(kernel, (3, 3, -1, 1)), padding="same")
 
 
 class Gate(Block):
@@ -97,21 +85,6 @@ class ResidualBlock(Block):
     def call(self, x: Tensor, *, hooks: Hooks) -> Tensor:
         residual = self.second(self.first(x, hooks=hooks), hooks=hooks)
         return hooks.activation(self.name, ops.relu(x + residual))
-
-
-class InvertedBlock(Block):
-    """Sandler et al., 2018: widens, filters each channel alone, and narrows again."""
-
-    def __init__(self, name: str, width: int, expansion: int) -> None:
-        super().__init__(name)
-        wide = width * expansion
-        self.widen = Conv(f"{name}.widen", width, wide, relu=True)
-        self.filter = DepthwiseConv(f"{name}.filter", wide)
-        self.narrow = Conv(f"{name}.narrow", wide, width, gain=0.3)
-
-    def call(self, x: Tensor, *, hooks: Hooks) -> Tensor:
-        filtered = self.filter(self.widen(x, hooks=hooks), hooks=hooks)
-        return hooks.activation(self.name, x + self.narrow(filtered, hooks=hooks))
 
 
 class ResidualAttention(Block):
@@ -154,15 +127,11 @@ class SqueezeExcite(Block):
 class Stage(Block):
     """Halves the resolution, then applies residual blocks, attention and SE."""
 
-    def __init__(self, name: str, inputs: int, width: int, blocks: int, expansion: int) -> None:
+    def __init__(self, name: str, inputs: int, width: int, blocks: int) -> None:
         super().__init__(name)
-        names = [f"{name}.block{number + 1}" for number in range(blocks)]
         self.steps = [
             Conv(f"{name}.entry", inputs, width, 3, stride=2, relu=True),
-            *(
-                InvertedBlock(each, width, expansion) if expansion else ResidualBlock(each, width)
-                for each in names
-            ),
+            *(ResidualBlock(f"{name}.block{number + 1}", width) for number in range(blocks)),
             ResidualAttention(f"{name}.attention", width),
             SqueezeExcite(f"{name}.se", width),
         ]

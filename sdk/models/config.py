@@ -11,7 +11,6 @@ from sdk.settings import Settings
 # The upper bounds keep a damaged checkpoint's header from building a network that fills memory.
 Width = Annotated[int, Field(ge=4, le=1024)]
 Depth = Annotated[int, Field(ge=1, le=16)]
-Expansion = Annotated[int, Field(ge=0, le=8)]
 CapsuleSize = Annotated[int, Field(ge=2, le=64)]
 
 STAGES = 3
@@ -30,7 +29,6 @@ class ModelConfig(Settings):
     stem_width: Width = 16
     stage_widths: tuple[Width, Width, Width] = (24, 48, 96)
     stage_blocks: tuple[Depth, Depth, Depth] = (1, 1, 2)
-    stage_expansions: tuple[Expansion, Expansion, Expansion] = (0, 0, 0)
     reduced_widths: tuple[Width, Width, Width] = (8, 8, 16)
 
     intermediate_capsules: CapsuleSize = 16

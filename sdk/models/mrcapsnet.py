@@ -18,13 +18,7 @@ class MRCapsNet(Network):
         widths = (config.stem_width, *config.stage_widths)
         self.stem = Conv("stem", config.crop.shape[2], widths[0], 4, stride=2, relu=True, gain=3.0)
         self.stages = [
-            Stage(
-                f"stage{s + 1}",
-                widths[s],
-                widths[s + 1],
-                config.stage_blocks[s],
-                config.stage_expansions[s],
-            )
+            Stage(f"stage{s + 1}", widths[s], widths[s + 1], config.stage_blocks[s])
             for s in range(STAGES)
         ]
         self.primary = PrimaryCapsules("primary", config)

@@ -6,7 +6,7 @@ from keras.optimizers import schedules
 from sdk.training.config import Recipe
 
 # Orthogonalizing pays for itself on the large 3×3 kernels; the small weights go to Adam.
-_ADAM_WEIGHTS = ["attention", r"\.se", r"\.filter", r"\.head", "ranges"]
+_ADAM_WEIGHTS = ["attention", r"\.se", r"\.head", "ranges"]
 _ADAM_WEIGHTS += ["primary", "intermediate", "pose", "regression"]
 _ADAM_RATE_RATIO = 0.3
 _WARMUP_SHARE = 0.03

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sdk import FaceDetector
 from sdk.data import portrait
+from sdk.runtime.bundled import POSE_MODEL
 from sdk.runtime.rotation import ANGLE_NAMES
 from tests.support import run_sdk, scene, write_video
 from tests.web_demo.serving import command, running
@@ -35,6 +36,13 @@ def launch():
         )
 
 
+def camera_flags(file, picture):
+    header = f"YUV4MPEG2 W{picture.shape[1]} H{picture.shape[0]} F15:1 Ip A1:1 C420jpeg\n"
+    planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420).tobytes()
+    file.write_bytes(header.encode() + 2 * (b"FRAME\n" + planes))
+    return "--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={file}"
+
+
 @pytest.fixture(scope="module")
 def camera(data_folder, tmp_path_factory):
     """A still of a turned head, left of the middle, and what `sdk predict` says of it."""
@@ -43,22 +51,16 @@ def camera(data_folder, tmp_path_factory):
     picture = cv2.copyMakeBorder(
         cv2.resize(photo, (512, 384)), 48, 48, 0, 128, cv2.BORDER_REPLICATE
     )
-    planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420).tobytes()
-    header = b"YUV4MPEG2 W640 H480 F15:1 Ip A1:1 C420jpeg\n"
-    (folder / "camera.y4m").write_bytes(header + 2 * (b"FRAME\n" + planes))
     cv2.imwrite(folder / "still.png", picture)
     (face,) = json.loads(run_sdk("predict", folder / "still.png", "--json").stdout)["faces"]
     assert abs(face["yaw"]) > 15
-    return SimpleNamespace(video=folder / "camera.y4m", still=folder / "still.png", face=face)
+    flags = camera_flags(folder / "camera.y4m", picture)
+    return SimpleNamespace(flags=flags, still=folder / "still.png", face=face)
 
 
 @pytest.fixture(scope="module")
 def browser(launch, camera):
-    return launch(
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-video-capture={camera.video}",
-        "--deny-permission-prompts",
-    )
+    return launch(*camera.flags, "--deny-permission-prompts")
 
 
 @pytest.fixture
@@ -147,6 +149,18 @@ def test_it_fits_a_phone_in_dark_mode_over_tls_with_a_token(visit, camera, as_if
         expect(page.get_by_test_id("yaw")).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         assert cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), 0)[-1, 0] < 40
+
+
+def test_a_phone_shows_the_whole_picture_and_the_angles_either_way_up(visit, launch, url, tmp_path):
+    with launch(
+        *camera_flags(tmp_path / "tall.y4m", scene((200, 300, 150), size=(400, 704)))
+    ) as tall:
+        page = visit(url, tall)
+        start(page)
+        for width, height in ((320, 568), (360, 640), (667, 375), (844, 390)):
+            page.set_viewport_size({"width": width, "height": height})
+            for name in ("stage", "yaw"):
+                expect(page.get_by_test_id(name)).to_be_in_viewport(ratio=0.99, timeout=5000)
 
 
 def test_the_keyboard_starts_recentres_and_stops_it(visit, url, camera):
@@ -270,6 +284,31 @@ def test_a_video_is_tracked_into_the_csv(visit, url, tmp_path):
     assert {row["id"] for row in rows} == {"1", "2"}
     times, rolls = np.float64([(r["timestamp"], r["roll"]) for r in rows if r["id"] == "1"]).T
     assert np.polyfit(times, rolls, 1)[0] == pytest.approx(10, abs=3)
+
+
+def test_on_a_paused_video_two_equal_models_give_equal_angles(visit, tmp_path):
+    for name in ("pose-a.tflite", "pose-b.tflite"):
+        shutil.copy(POSE_MODEL, tmp_path / name)
+    frames = [scene((200 + 2 * step, 240, 130, step / 2)) for step in range(60)]
+    clip = write_video(tmp_path / "clip.webm", frames, frame_rate=5, codec="VP80")
+    with running(tmp_path) as demo:
+        page = visit(demo.urls[0])
+        page.get_by_test_id("file").set_input_files(clip)
+        angles(page)
+        page.get_by_test_id("video").evaluate(
+            "video => { video.pause(); video.currentTime = 11.1; }"
+        )
+
+        def row_of(model):
+            for _ in range(200):
+                if ((row := download(page)[-1])["model"], row["timestamp"]) == (model, "11.1000"):
+                    return angles_in(row)
+                page.wait_for_timeout(200)
+            return pytest.fail(f"{model} gave no result")
+
+        first = row_of("pose-a.tflite")
+        page.get_by_label("Model").select_option("pose-b.tflite")
+        assert row_of("pose-b.tflite") == first
 
 
 def test_an_exports_models_can_be_switched_and_its_report_opened(

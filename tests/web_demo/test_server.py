@@ -79,9 +79,16 @@ def test_a_bad_upload_is_refused_with_its_cause(url):
         assert (answer.status, cause in answer.body["message"]) == (status, True)
 
 
-def test_a_stalled_upload_gives_up_its_place(url, monkeypatch):
-    monkeypatch.setattr(limits, "PATIENCE_SECONDS", 0.2)
-    assert fetch(url, "/api/estimate", b"x", **{"Content-Length": "100"}).status == 408
+def test_stalled_uploads_give_up_their_places(url, monkeypatch):
+    monkeypatch.setattr(limits, "PATIENCE_SECONDS", 3)
+    stalled = [
+        http.client.HTTPConnection(urlsplit(url).netloc) for _ in range(limits.MAX_UPLOADS + 1)
+    ]
+    for connection in stalled:
+        connection.request("POST", "/api/estimate", b"x", {"Content-Length": "100"})
+    statuses = sorted(connection.getresponse().status for connection in stalled)
+    assert statuses == [408] * limits.MAX_UPLOADS + [503]
+    assert fetch(url, "/api/estimate", PHOTO).status == 200
 
 
 def test_only_this_machines_names_and_the_pages_own_origin_get_in(url):
@@ -182,7 +189,7 @@ def test_without_a_hardware_gpu_the_fall_back_gives_its_reason(software_gpu):
     assert_refused(run_sdk("demo", "--port", 0, "--device", "gpu", env=no_gpu), "no GPU")
 
 
-def test_a_hardware_gpu_is_preferred_and_its_crash_is_reported(software_gpu_driver, monkeypatch):
+def test_a_hardware_gpu_is_preferred_and_one_that_hangs_is_ended(software_gpu_driver, monkeypatch):
     """The software adapter runs the models, under the name of a real one."""
     adapter = adapter_in_log(
         "environment.cc:571] Selected adapter: NVIDIA H100 80GB HBM3, arch=hopper, vendor=nvidia, "
@@ -198,5 +205,9 @@ def test_a_hardware_gpu_is_preferred_and_its_crash_is_reported(software_gpu_driv
         children = psutil.Process().children()
         delegates = [each for each in children if gpu_process.__name__ in each.cmdline()]
         assert len(delegates) == 2
-        delegates[0].kill()
+        monkeypatch.setattr(gpu_process, "_SECONDS_TO_ANSWER", 3)
+        delegates[0].suspend()
         assert "restart the demo" in fetch(demo.urls[0], "/api/estimate", PHOTO).body["message"]
+        delegates[0].wait(60)
+        assert fetch(demo.urls[0], "/health").status == 503
+    assert not any(each.is_running() for each in delegates)

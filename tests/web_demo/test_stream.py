@@ -166,10 +166,10 @@ def test_any_message_is_read_whole_or_refused(content, kind, fields):
 
 @in_a_loop
 async def test_a_message_far_past_the_limit_ends_only_its_own_stream(url):
-    async with connected(url) as other, connected(url) as stream:
-        with suppress(ConnectionError):
-            await stream.send_bytes(bytes(limits.MAX_MESSAGE_BYTES + 1))
-        assert (await stream.receive()).type is not aiohttp.WSMsgType.TEXT
+    async with connected(url) as other:
+        with raw_stream(url) as raw:
+            raw.sendall(b"\x82\xff" + (limits.MAX_MESSAGE_BYTES + 1).to_bytes(8) + bytes(4))
+            assert (1009).to_bytes(2) in raw.makefile("rb").read()[-4:]
         assert (await ask(other, frame(1)))["faces"]
 
 

@@ -18,6 +18,9 @@ export function address(path, query = {}) {
 
 export const fetchInfo = () => request(address("api/info"), { signal: AbortSignal.timeout(5000) });
 
+/** Has the server load it, which can take seconds. */
+export const loadModel = (model) => request(address("api/info", { model }));
+
 export const estimate = (image, model) =>
   request(address("api/estimate", model ? { model } : {}), { method: "POST", body: image });
 

@@ -5,7 +5,6 @@ import { address, fetchInfo } from "./api.js";
 const HEADER_BYTES = 12;
 const FIRST_RETRY_MS = 400;
 const LONGEST_RETRY_MS = 4000;
-// Loading another model may hold an answer up for some seconds.
 const SILENCE_MS = 15000;
 const TRY_AGAIN_LATER = 1013;
 
@@ -13,7 +12,7 @@ export class Connection {
   #listener;
   #socket = null;
   #greeted = false;
-  #sequence = 0;
+  #sequence = -1;
   #sentAt = new Map();
   #allowance = 1;
   #retryMs = FIRST_RETRY_MS;

@@ -7,6 +7,7 @@ const context = canvas.getContext("2d", { alpha: false, willReadFrequently: true
 onmessage = async ({ data: { bitmap, width, height }, ports: [reply] }) => {
   try {
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    context.fillRect(0, 0, width, height);
     context.imageSmoothingQuality = "medium";
     context.drawImage(bitmap, 0, 0, width, height);
     const blob = await canvas.convertToBlob({ type: "image/jpeg", quality: QUALITY });

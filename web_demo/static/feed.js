@@ -11,6 +11,7 @@ export class Feed {
   #encoding = false;
   #stopped = false;
   #callback;
+  #wanted = true;
 
   constructor(video, connection, { longestSide, isLive }) {
     this.#video = video;
@@ -18,6 +19,11 @@ export class Feed {
     this.#longestSide = longestSide;
     this.#isLive = isLive;
     this.#watch();
+  }
+
+  /** Drops the frame that is being encoded, if there is one. */
+  discard() {
+    this.#wanted = false;
   }
 
   /** Sends the frame on show even if it was sent before, as a paused video needs. */
@@ -28,27 +34,25 @@ export class Feed {
 
   async pump() {
     const video = this.#video;
-    const hasFrame = video.readyState >= video.HAVE_CURRENT_DATA;
+    const hasFrame = video.readyState >= video.HAVE_CURRENT_DATA && !video.seeking;
     if (this.#stopped || this.#encoding || !this.#unsent || !hasFrame) return;
     if (!this.#connection.ready) return;
     this.#unsent = false;
-    this.#encoding = true;
+    this.#encoding = this.#wanted = true;
     const timestamp = this.#isLive ? performance.now() / 1000 : video.currentTime;
     // A frame can vanish while a video seeks or a camera stops; the next one takes its place.
     const image = await encode(video, this.#longestSide).catch(() => null);
     this.#encoding = false;
-    if (image && !this.#stopped) this.#connection.sendFrame(image, timestamp);
+    if (image && this.#wanted && !this.#stopped) this.#connection.sendFrame(image, timestamp);
     this.pump();
   }
 
   stop() {
     this.#stopped = true;
     this.#video.cancelVideoFrameCallback(this.#callback);
-    this.#video.onseeked = null;
   }
 
   #watch() {
-    this.#video.onseeked = () => this.resend();
     this.#callback = this.#video.requestVideoFrameCallback(() => {
       this.#watch();
       this.resend();

@@ -1,6 +1,7 @@
 // Wires the controls to a source: a camera, a video or a photo.
 
 import { fetchInfo } from "./api.js";
+import { element } from "./dom.js";
 import { closeCamera, isVideo, listCameras, openCamera, play, release } from "./media.js";
 import { ModelPicker } from "./model-picker.js";
 import { cameraCause, dismiss, notify } from "./notices.js";
@@ -10,13 +11,9 @@ import { View } from "./view.js";
 
 const INFO_RETRY_MS = 2000;
 
-const element = (id) => document.getElementById(id);
 const [video, photo, cameras] = ["video", "photo", "camera"].map(element);
 const view = new View();
-const picker = new ModelPicker(() => {
-  dismiss("model");
-  run?.applySettings();
-});
+const picker = new ModelPicker(() => run?.applySettings());
 let run = null;
 let generation = 0;
 
@@ -59,7 +56,7 @@ async function startCamera() {
   } catch (error) {
     if (!isCurrent()) return;
     fail(cameraCause(error));
-    cameras.value = "";
+    cameras.selectedIndex = 0;
   }
 }
 
@@ -90,6 +87,7 @@ async function openFile(file) {
       view.showSource({ name: file.name, picture: photo, mirrored: false });
       element("smoothing").disabled = true;
       run = new PhotoRun(file, photo, view, picker);
+      if (file.type === "image/gif") notify("source", "gif");
     }
   } catch {
     if (isCurrent()) fail(isVideo(file) ? "badVideo" : "badPhoto");
@@ -106,7 +104,7 @@ async function loadInfo() {
   }
 }
 
-element("start").onclick = cameras.onchange = startCamera;
+element("start").onclick = element("use-camera").onclick = cameras.onchange = startCamera;
 element("stop").onclick = () => {
   stop();
   element("start").focus();

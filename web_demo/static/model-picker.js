@@ -1,31 +1,30 @@
 // The list of models, the figures from their report, and the backend that runs the chosen one.
 
-import { address } from "./api.js";
+import { address, loadModel } from "./api.js";
+import { element } from "./dom.js";
+import { dismiss, notify } from "./notices.js";
 
-const element = (id) => document.getElementById(id);
 const degrees = (value) => `${value.toFixed(2)}°`;
 
 export class ModelPicker {
   #select = element("model");
   #offers = [];
-  #running = null;
+  #onChange;
+  /** The model to ask for. It changes only once the server has the new one ready. */
+  chosen = "";
 
   constructor(onChange) {
-    this.#select.onchange = onChange;
-  }
-
-  get chosen() {
-    return this.#select.value;
+    this.#onChange = onChange;
+    this.#select.onchange = () => this.#switchTo(this.#select.value);
   }
 
   /** Keeps the choice, if this server has that model too. */
   offer(info) {
-    const keeps = info.models.some(({ name }) => name === this.chosen);
     const names = info.models.map(({ name }) => name);
+    if (!names.includes(this.chosen)) this.chosen = info.model;
     if (names.join("/") !== this.#offers.map(({ name }) => name).join("/")) {
-      const chosen = keeps ? this.chosen : info.model;
       this.#select.replaceChildren(...names.map((name) => new Option(name, name)));
-      this.#select.value = chosen;
+      this.#select.value = this.chosen;
     }
     this.#offers = info.models;
     this.#select.disabled = names.length < 2;
@@ -35,15 +34,28 @@ export class ModelPicker {
   }
 
   showRunning({ model, backend, fallback }) {
-    this.#running = model;
     element("backend").textContent = backend;
     element("fallback").textContent = fallback ? `Not on a GPU: ${fallback}.` : "";
-    element("figures").textContent = figures(this.#offers.find(({ name }) => name === model));
+    if (model === this.#select.value) this.#showFigures();
   }
 
-  /** After a model has failed to load. */
-  revert() {
-    this.#select.value = this.#running;
+  #showFigures() {
+    element("figures").textContent = figures(this.#offers.find(({ name }) => name === this.chosen));
+  }
+
+  async #switchTo(name) {
+    dismiss("model");
+    element("figures").textContent = `Loading ${name}…`;
+    const answer = await loadModel(name).catch((refusal) => refusal);
+    if (name !== this.#select.value) return;
+    if (answer instanceof Error) {
+      this.#select.value = this.chosen;
+      this.#showFigures();
+      return notify("model", "modelFailed", `${name} did not load: ${answer.message}`);
+    }
+    this.chosen = name;
+    this.showRunning(answer);
+    this.#onChange();
   }
 }
 

@@ -1,5 +1,7 @@
 // What went wrong, and the way out. Each topic shows one notice at a time.
 
+import { element } from "./dom.js";
+
 const USE_A_FILE = "or open a photo or a video instead.";
 
 const TEXTS = {
@@ -33,10 +35,18 @@ const TEXTS = {
     "The browser cannot play this video.",
     "Save it as MP4 (H.264) or WebM, or give it to sdk predict.",
   ],
+  gif: ["Only the first frame of a GIF is used.", "To track an animation, save it as MP4 or WebM."],
   recordingFull: [
     "The recording has reached a million rows and has stopped.",
     "Download it, and reload the page to start another.",
   ],
+};
+
+// For causes that the server words.
+const WAYS_OUT = {
+  modelFailed: "Choose another model, or export this one again.",
+  bad_image: "Save it as JPEG or PNG.",
+  timeout: "Try a smaller photo, or a better connection.",
 };
 
 const CAMERA_ERRORS = {
@@ -52,12 +62,12 @@ export const cameraCause = (error) => CAMERA_ERRORS[error.name] ?? "cameraInUse"
 
 /** A `cause` without a text of its own is explained by the server's `message`. */
 export function notify(topic, cause, message = cause) {
-  const [title, wayOut] = TEXTS[cause] ?? ["The server refused:", `${message}.`];
+  const [title, wayOut] = TEXTS[cause] ?? [`${message}.`.replace(/^the/, "The"), WAYS_OUT[cause] ?? ""];
   if (shown.get(topic)?.textContent === `${title} ${wayOut}`) return;
   dismiss(topic);
   const notice = Object.assign(document.createElement("p"), { className: "notice" });
   notice.append(Object.assign(document.createElement("strong"), { textContent: title }), ` ${wayOut}`);
-  document.getElementById("notices").append(notice);
+  element("notices").append(notice);
   notice.scrollIntoView({ block: "nearest" });
   shown.set(topic, notice);
 }

@@ -35,7 +35,6 @@ export class PhotoRun {
     } catch ({ code, message }) {
       if (ticket !== this.#latest) return;
       this.#view.clearResult();
-      if (code === "bad_model") this.#picker.revert();
       notify("frame", ["busy", "unreachable"].includes(code) ? "photoFailed" : code, message);
     }
   }

@@ -1,12 +1,13 @@
 // The numbers: the followed face's angles, and how fast they come.
 
+import { element } from "./dom.js";
+
 const ANGLES = ["yaw", "pitch", "roll"];
 const NOTHING = "–";
 const WINDOW_MS = 2000;
 const SPEEDS_EVERY_MS = 400;
 const LOYALTY_MS = 1000;
 
-const element = (id) => document.getElementById(id);
 const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 export class Readout {
@@ -46,12 +47,12 @@ export class Readout {
     return faces[main];
   }
 
-  #showSpeeds({ round_trip_ms: roundTrip, inference_ms: inference }) {
+  #showSpeeds({ round_trip_ms: roundTrip, inference_ms: inference, still }) {
     const now = performance.now();
-    const recent = this.#recent;
+    const recent = still ? (this.#recent = []) : this.#recent;
     recent.push({ time: now, roundTrip, inference });
     while (recent.length > 2 && recent[0].time < now - WINDOW_MS) recent.shift();
-    if (now - this.#shownAt < SPEEDS_EVERY_MS) return;
+    if (!still && now - this.#shownAt < SPEEDS_EVERY_MS) return;
     this.#shownAt = now;
     const rate = ((recent.length - 1) * 1000) / (now - recent[0].time);
     element("rate").textContent = recent.length > 1 ? rate.toFixed(rate < 10 ? 1 : 0) : NOTHING;

@@ -1,6 +1,7 @@
 // Every result since the page was opened, as CSV rows. They never leave the browser.
 
-const HEADER = "source,frame,timestamp,id,yaw,pitch,roll,x1,y1,x2,y2,score,model,format_version";
+const HEADER =
+  "source,frame,timestamp,id,yaw,pitch,roll,x1,y1,x2,y2,score,model,recentred,format_version";
 const FORMAT_VERSION = 1;
 const MAX_ROWS = 1_000_000;
 const NO_FACE = Array(9).fill("");
@@ -26,8 +27,9 @@ export class Recording {
       return [id, yaw, pitch, roll, ...box.map((value) => (value * scale).toFixed(2)), score];
     });
     const start = [textCell(sourceName), result.sequence, result.timestamp?.toFixed(4)];
+    const end = [textCell(result.model), result.recentred ? 1 : 0, FORMAT_VERSION];
     for (const cells of faces.length ? faces : [NO_FACE]) {
-      this.#rows.push([...start, ...cells, textCell(result.model), FORMAT_VERSION].join(","));
+      this.#rows.push([...start, ...cells, ...end].join(","));
     }
   }
 

@@ -1,15 +1,15 @@
 // A camera or a video, tracked over the WebSocket from its start to its stop.
 
 import { Connection } from "./connection.js";
+import { element } from "./dom.js";
 import { Feed } from "./feed.js";
 import { dismiss, notify } from "./notices.js";
 
 // The detector sees 320 pixels. A video's faces may be small, and a camera's are near.
 const [CAMERA_SIDE, VIDEO_SIDE] = [640, 1280];
 
-const element = (id) => document.getElementById(id);
-
 export class StreamRun {
+  #video;
   #view;
   #picker;
   #connection;
@@ -17,6 +17,7 @@ export class StreamRun {
   #reference = null;
 
   constructor(video, isLive, view, picker) {
+    this.#video = video;
     this.#view = view;
     this.#picker = picker;
     this.#connection = new Connection({
@@ -28,15 +29,13 @@ export class StreamRun {
     });
     const longestSide = isLive ? CAMERA_SIDE : VIDEO_SIDE;
     this.#feed = new Feed(video, this.#connection, { longestSide, isLive });
+    video.onseeked = () => this.#startAfresh();
+    video.onpause = () => (video.ended ? this.#feed.resend() : this.#startAfresh());
   }
 
-  /** The server forgets a closed connection, so the page keeps the settings and the zero. */
-  applySettings() {
-    this.#connection.command("settings", {
-      model: this.#picker.chosen,
-      smoothing: element("smoothing").checked,
-      reference: this.#reference,
-    });
+  applySettings(more = {}) {
+    const smoothing = element("smoothing").checked;
+    this.#connection.command("settings", { model: this.#picker.chosen, smoothing, ...more });
   }
 
   recenter() {
@@ -44,21 +43,28 @@ export class StreamRun {
   }
 
   clearZero() {
-    this.#reference = null;
-    this.applySettings();
+    this.applySettings({ reference: null });
   }
 
   stop() {
+    this.#video.onseeked = this.#video.onpause = null;
     this.#feed.stop();
     this.#connection.close();
-    element("recenter").disabled = element("clear-zero").disabled = true;
+    disableZeroButtons();
     dismiss("connection");
   }
 
+  /** So that a frame that stands still gets its own pose, with no trace of the frames before. */
+  #startAfresh() {
+    this.#feed.discard();
+    this.#connection.command("reset");
+  }
+
+  /** The server forgets a closed connection, so the page keeps the zero. */
   #greeted(info) {
     dismiss("connection");
     this.#picker.offer(info);
-    this.applySettings();
+    this.applySettings({ reference: this.#reference });
   }
 
   #settled(settings) {
@@ -74,22 +80,25 @@ export class StreamRun {
 
   #answered(result) {
     dismiss("frame");
-    this.#view.showResult(result);
+    const recentred = Boolean(this.#reference);
+    this.#view.showResult({ ...result, recentred, still: this.#video.paused });
     this.#feed.pump();
   }
 
   #refused({ code, message, sequence }) {
-    if (code === "busy") return;
-    if (code === "no_face") return notify("frame", code, "there is no face to recentre on");
+    // A closing socket follows the one, and the stage already says the other.
+    if (code === "busy" || code === "no_face") return;
+    if (sequence !== undefined) this.#view.clearResult();
     notify(sequence === undefined ? "model" : "frame", code, message);
-    if (code === "bad_model" && sequence === undefined) {
-      this.#picker.revert();
-      this.applySettings();
-    }
   }
 
   #lost(cause) {
     this.#view.clearResult();
+    disableZeroButtons();
     notify("connection", cause);
   }
+}
+
+function disableZeroButtons() {
+  element("recenter").disabled = element("clear-zero").disabled = true;
 }

@@ -1,12 +1,11 @@
 // Shows a source and its results: the stage, the numbers, the plot and the recording.
 
+import { element } from "./dom.js";
 import { notify } from "./notices.js";
 import { Overlay } from "./overlay.js";
 import { Plot } from "./plot.js";
 import { Readout } from "./readout.js";
 import { Recording } from "./recording.js";
-
-const element = (id) => document.getElementById(id);
 
 export class View {
   readout = new Readout();
