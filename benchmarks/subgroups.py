@@ -3,6 +3,7 @@
 import argparse
 import csv
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import numpy as np
 
 from sdk import HeadPoseEstimator
 from sdk.data.sources import open_faces
+from sdk.runtime.bundled import POSE_CHECKPOINT
 from sdk.runtime.face import main_face
 from sdk.runtime.rotation import Floats
-from sdk.training.config import load_config
+from sdk.training.checkpoint import Checkpoint
 
 POINTING_NAME = re.compile(r"personn?e?(\d\d)\d{3}([+-]\d+)([+-]\d+)")
 LAST_PERSON_FOR_CHOOSING = 7
@@ -46,9 +48,14 @@ def pointing04(estimator: HeadPoseEstimator, folder: Path) -> None:
         )
 
 
-def fairface(estimator: HeadPoseEstimator, labels: Path, group_files: list[Path]) -> None:
-    """Against the CSV's model-labelled poses, on the split that the bundled config holds out."""
-    _, faces = open_faces(labels).split(load_config("bundled").training.validation_fraction)
+def fairface(
+    estimator: HeadPoseEstimator, checkpoint: Path, labels: Path, group_files: list[Path]
+) -> None:
+    """Against the CSV's model-labelled poses, on the faces that the checkpoint held out."""
+    everyone, header = open_faces(labels), Checkpoint.load(checkpoint).header
+    if everyone.labels_sha256() != header.labels_sha256:
+        sys.exit(f"{checkpoint} did not train on {labels}, so its held-out faces are unknown")
+    _, faces = everyone.split(header.config.training.validation_fraction)
     errors = np.empty(len(faces))
     for image, rows in faces.iter_images():
         poses = [
@@ -76,13 +83,14 @@ def fairface(estimator: HeadPoseEstimator, labels: Path, group_files: list[Path]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="an exported pose model; default: bundled")
+    parser.add_argument("--checkpoint", type=Path, default=POSE_CHECKPOINT, help="the model's")
     parser.add_argument("--pointing04", type=Path, required=True, help="its folder")
     parser.add_argument("--labels", type=Path, required=True, help="the CSV that it trained on")
     parser.add_argument("--fairface", type=Path, nargs="+", required=True, help="its label files")
     options = parser.parse_args()
     estimator = HeadPoseEstimator(options.model)
     pointing04(estimator, options.pointing04)
-    fairface(estimator, options.labels, options.fairface)
+    fairface(estimator, options.checkpoint, options.labels, options.fairface)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,11 @@ def read_aflw2000(path: Path) -> FaceSet:
     return faces.select(np.flatnonzero(np.abs(angles).max(axis=1) <= LARGEST_ANGLE))
 
 
+def is_aflw2000_image(file: Path) -> bool:
+    """By its name and the label beside it."""
+    return bool(_FILE_NAME.fullmatch(file.name.lower())) and file.with_suffix(".mat").exists()
+
+
 def _find_files(path: Path) -> dict[str, DataFile]:
     """The data files by name, from the one folder that holds the most of them."""
     entries: list[tuple[DataFile, int]]

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from sdk.runtime.images import read_image
 
 DataFile = Path | zipfile.Path
 
+# As `sdk data label` names a video's frames.
+VIDEO_FRAME = re.compile(r"(?P<video>.*-frames/(?P<stem>[^/]*)-[0-9a-f]{8})/\d{6,}\.jpg")
 _ID_DIGITS = 16
 
 
@@ -38,9 +41,12 @@ def content_id(file: DataFile) -> str:
 
 
 def held_out_images(set_title: str, names: Sequence[str], fraction: float) -> NDArray[np.bool_]:
-    """Which of `names` validate. Equal names stay together, and their order is irrelevant."""
-    images = sorted(set(names), key=lambda name: hashlib.sha256(name.encode()).digest())
-    if len(images) < 2:
-        raise DataError(f"{set_title} has one image; a validation split needs at least two")
-    held_out = set(images[: max(1, int(len(images) * fraction))])
-    return np.array([name in held_out for name in names])
+    """Which of `names` validate. An image or a video stays whole, and the order is irrelevant."""
+    origins = [frame["video"] if (frame := VIDEO_FRAME.fullmatch(name)) else name for name in names]
+    ordered = sorted(set(origins), key=lambda name: hashlib.sha256(name.encode()).digest())
+    if len(ordered) < 2:
+        raise DataError(
+            f"{set_title} has one image or video; a validation split needs at least two"
+        )
+    held_out = set(ordered[: max(1, int(len(ordered) * fraction))])
+    return np.array([origin in held_out for origin in origins])

@@ -47,6 +47,9 @@ def crop_face(
     to_gray = spec.color == "gray" and image.ndim == 3
     if halvings or to_gray:
         block, reach = 2**halvings, (abs(cos) + abs(sin)) * size / 2
+        if border != cv2.BORDER_CONSTANT:
+            # What lies past the edge is reflected from as far inside it.
+            reach += 2 * max(-x, -y, x - image.shape[1], y - image.shape[0], 0)
         top, bottom = _whole_blocks(y, reach, block, image.shape[0])
         left, right = _whole_blocks(x, reach, block, image.shape[1])
         if bottom <= top or right <= left:

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 from sdk.runtime.errors import MissingExtraError
 
-_EVAL = ("pooch", "scipy")
-_TRAIN = (*_EVAL, "filelock", "keras", "pydantic", "safetensors")
+_EVAL = ("filelock", "pooch", "scipy")
+_TRAIN = (*_EVAL, "keras", "pydantic", "safetensors")
 _MODULES = {
     "onnx": ("onnx", "onnxruntime"),
     "coreml": ("coremltools", "threadpoolctl"),

@@ -14,7 +14,7 @@ Floats = NDArray[np.floating]
 Angles = tuple[float, float, float]
 
 ANGLE_NAMES = ("yaw", "pitch", "roll")
-# Of AFLW2000's protocol, and of what the pose model learns.
+# Of AFLW2000's protocol, and of the labels that `sdk data label` keeps.
 LARGEST_ANGLE = 99
 CONVENTION = (
     "Degrees, for an unmirrored image. Yaw is positive when the face points to the image's left, "

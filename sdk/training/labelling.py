@@ -13,11 +13,13 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from sdk.data.aflw2000 import is_aflw2000_image
+from sdk.data.files import VIDEO_FRAME
 from sdk.data.label_writer import LabelledFace, LabelWriter
 from sdk.data.teacher import Teacher, open_teacher
 from sdk.prediction.sources import expand, is_video
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.crop import Pixels, box_fault, crop_face
+from sdk.runtime.crop import Box, Pixels, box_fault, crop_face
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import InputError, require_between
@@ -30,7 +32,7 @@ from sdk.runtime.rotation import (
 )
 from sdk.runtime.video.reading import Video
 
-_FRAME_QUALITY = 95
+_FRAME_QUALITY, _STEM_LENGTH = 95, 40
 
 
 @dataclass
@@ -80,7 +82,7 @@ class _Labeller:
             Image.fromarray(pixels[..., ::-1]).save(picture.file, quality=_FRAME_QUALITY)
         return kept, len(faces) - len(kept)
 
-    def _face(self, pixels: Pixels, box: tuple[float, float, float, float]) -> LabelledFace:
+    def _face(self, pixels: Pixels, box: Box) -> LabelledFace:
         # Where the crop leaves the image, black misleads OpNet more than a reflection does.
         crop = crop_face(pixels, box, self.teacher.crop, border=cv2.BORDER_REFLECT)
         plain, mirrored = self.teacher.angles(np.array([crop, crop[:, ::-1]]))
@@ -115,7 +117,7 @@ def label(
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
     result, workers = LabellingResult(Path(out)), os.cpu_count() or 1
     frames_folder = result.csv.with_name(f"{result.csv.stem}-frames")
-    files = list(expand(map(Path, named), frames_folder))
+    files = _source_files(map(Path, named), frames_folder)
     pending: deque[tuple[Path, Future[tuple[list[LabelledFace], int]]]] = deque()
 
     def report(error: InputError) -> None:
@@ -152,6 +154,18 @@ def label(
     return result
 
 
+def _source_files(named: Iterable[Path], frames_folder: Path) -> list[Path | int | InputError]:
+    """Without the frames that an earlier run took from one of the videos."""
+    found = list(expand(named, frames_folder))
+    files = [each for each in found if isinstance(each, Path)]
+    if test_image := next(filter(is_aflw2000_image, files), None):
+        raise InputError(f"{test_image} is of AFLW2000, the test set, which nothing may train on")
+    videos = {each.stem[:_STEM_LENGTH] for each in files if is_video(each)}
+    frames = {each: VIDEO_FRAME.fullmatch(each.as_posix()) for each in files}
+    copies = {each for each, frame in frames.items() if frame and frame["stem"] in videos}
+    return [each for each in found if each not in copies]
+
+
 def _pictures(
     source: Path | int | InputError, frames_folder: Path, every_seconds: float
 ) -> Iterator[_Picture]:
@@ -164,7 +178,7 @@ def _pictures(
         # By content, so that two videos of one name never share a frame's file.
         with source.open("rb") as content:
             digest = hashlib.file_digest(content, "sha256").hexdigest()
-        folder, due = frames_folder / f"{source.stem[:40]}-{digest[:8]}", 0.0
+        folder, due = frames_folder / f"{source.stem[:_STEM_LENGTH]}-{digest[:8]}", 0.0
         for number, (pixels, timestamp) in enumerate(video):
             if timestamp >= due:
                 due = timestamp + every_seconds - 0.5 / video.frame_rate

@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ import cv2
 import numpy as np
 
 from sdk.runtime.crop import Pixels
+from sdk.runtime.errors import InputError
 from sdk.runtime.rotation import Floats
 from sdk.training.course import Course, Draw
 
@@ -62,7 +64,13 @@ class _Workers:
 
     def _draw(self, step: int) -> Draw:
         slot = step % len(self._slots)
-        self._pool.submit(_fill, slot, step).result()
+        try:
+            self._pool.submit(_fill, slot, step).result()
+        except BrokenProcessPool:
+            raise InputError(
+                "a worker process died; resume with fewer workers, "
+                "and in a script call `train` under `if __name__ == '__main__':`"
+            ) from None
         return {name: np.asarray(self._slots[name][slot]) for name in self._slots.dtype.names or ()}
 
 

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,3 +47,11 @@ def test_at_any_size_the_crops_middle_is_the_boxs(x, y, side, turn):
     crop = crop_face(image, box, CropSpec(16, 1, "rgb"), clockwise_degrees=turn)
     # Each halving rounds a little upwards.
     np.testing.assert_allclose(crop[..., 1:].mean(axis=(0, 1)), 128.4, atol=0.8)
+
+
+@given(st.integers(-60, 220), st.integers(-60, 180))
+def test_a_reflected_crop_is_that_of_the_reflected_image(x, y):
+    padded = cv2.copyMakeBorder(NOISE, 100, 100, 100, 100, cv2.BORDER_REFLECT)
+    box, spec = np.array([x - 16, y - 16, x + 16, y + 16]), CropSpec(32, 1, "gray")
+    crop = crop_face(NOISE, box.tolist(), spec, border=cv2.BORDER_REFLECT)
+    np.testing.assert_array_equal(crop, crop_face(padded, (box + 100).tolist(), spec))

@@ -7,12 +7,15 @@ import pytest
 
 import sdk
 from sdk.data import portrait
+from sdk.data.label_writer import LabelWriter
 from sdk.data.sources import open_faces
 from sdk.data.teacher import open_teacher
 from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
 from sdk.runtime.rotation import matrix_from_angles
 from tests.sdk.training.opnet_double import write_opnet_double
 from tests.support import angles_of, assert_refused, run_sdk, scene, write_video
+
+NAME = "Größe 9.41\N{NARROW NO-BREAK SPACE}AM.JPG"
 
 
 @pytest.fixture
@@ -21,7 +24,7 @@ def photos(tmp_path):
     folder.mkdir()
     cv2.imwrite(folder / "two, turned.png", scene((160, 240, 120, 25), (480, 240, 90, -25)))
     cv2.imwrite(folder / "empty.png", scene())
-    shutil.copy(portrait.FILE, folder / "Größe.JPG")
+    shutil.copy(portrait.FILE, folder / NAME)
     return folder
 
 
@@ -43,9 +46,9 @@ def test_photos_and_a_video_become_a_training_set_that_can_be_moved(photos, tmp_
 
 def test_a_second_run_adds_only_what_is_new_and_a_bad_file_costs_nothing(photos, tmp_path):
     out = tmp_path / "labels.csv"
-    assert sdk.label([photos, photos / "Größe.JPG"], POSE_MODEL, out).faces == 3
+    assert sdk.label([photos, photos / NAME], POSE_MODEL, out).faces == 3
     before = out.read_bytes()
-    (photos / "cut.jpg").write_bytes((photos / "Größe.JPG").read_bytes()[:999])
+    (photos / "cut.jpg").write_bytes((photos / NAME).read_bytes()[:999])
     formula = shutil.copy(portrait.FILE, tmp_path / "=1+1.jpg")
     result = sdk.label([photos, formula], POSE_MODEL, out)
     assert (result.faces, result.earlier_images) == (1, 2)
@@ -54,6 +57,33 @@ def test_a_second_run_adds_only_what_is_new_and_a_bad_file_costs_nothing(photos,
     with out.open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.DictReader(file))[-1]["image"] == "./=1+1.jpg"
     assert len(open_faces(out)) == 4
+
+
+def test_a_run_that_was_cut_at_any_byte_resumes_to_the_same_file(photos, tmp_path):
+    out, photo = tmp_path / "labels.csv", photos / "two, turned.png"
+    sdk.label(photo, POSE_MODEL, out)
+    whole = out.read_bytes()
+    for cut in range(2, 80, 3):
+        out.write_bytes(whole[:-cut])
+        sdk.label(photo, POSE_MODEL, out)
+        assert out.read_bytes() == whole
+
+
+def test_a_videos_frames_are_labelled_once_and_stay_on_one_side_of_the_split(tmp_path):
+    for name, x in (("a.mp4", 200), ("b.mp4", 400)):
+        write_video(tmp_path / name, [scene((x, 240, 140))] * 4)
+    for name in ("one.csv", "two.csv"):
+        assert sdk.label(tmp_path, POSE_MODEL, tmp_path / name, every_seconds=0).faces == 8
+    for side in open_faces(tmp_path / "two.csv").split(0.2):
+        assert len({file.parent for file in side.files}) == 1
+
+
+def test_the_test_set_and_a_second_writer_are_refused(data_folder, photos, tmp_path):
+    out = tmp_path / "labels.csv"
+    with pytest.raises(sdk.InputError, match="test set"):
+        sdk.label([photos, data_folder / "aflw2000"], POSE_MODEL, out)
+    with LabelWriter(out, "other"), pytest.raises(sdk.InputError, match="another process"):
+        sdk.label(photos, POSE_MODEL, out)
 
 
 def test_small_and_doubtful_faces_are_left_out(photos, tmp_path):
