@@ -16,7 +16,7 @@ def require_bytes(count: int, limits: ImageLimits) -> None:
         )
 
 
-def decode(content: bytes, limits: ImageLimits) -> Pixels:
+def decode(content: bytes, limits: ImageLimits, needs_color: bool = True) -> Pixels:
     try:
         return read_image(
             io.BytesIO(content),
@@ -24,6 +24,7 @@ def decode(content: bytes, limits: ImageLimits) -> Pixels:
             formats=limits.formats,
             max_pixels=limits.max_pixels,
             max_side=limits.max_side,
+            needs_color=needs_color,
         )
     except TooManyPixelsError as error:
         raise RefusalError(

@@ -69,7 +69,8 @@ class Stream:
 
     def _track(self, frame: Frame, arrived_at: float) -> Message:
         try:
-            pixels = decode(frame.image, limits.FRAME)
+            needs_color = self._model.estimator.info.crop.color != "gray"
+            pixels = decode(frame.image, limits.FRAME, needs_color)
             start = time.perf_counter()
             faces = self._tracker.track(pixels, frame.timestamp)
         except RefusalError as refusal:

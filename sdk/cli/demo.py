@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import cv2
 import typer
 
 import sdk
@@ -53,6 +54,8 @@ def run(
             names=name or (),
             max_clients=max_clients,
         )
+        # The server has a thread for each core already.
+        cv2.setNumThreads(1)
         for each in terminal.STOP_SIGNALS:
             if each == signal.SIGINT or signal.getsignal(each) != signal.SIG_IGN:
                 signal.signal(each, lambda _number, _frame: demo.stop())

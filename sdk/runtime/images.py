@@ -61,11 +61,17 @@ def read_image(
     formats: tuple[str, ...] | None = None,
     max_pixels: int = MAX_PIXELS,
     max_side: int = MAX_SIDE,
+    needs_color: bool = True,
 ) -> Pixels:
-    """`formats` are Pillow's names, by default all. The limits hold before anything is decoded."""
+    """`formats` are Pillow's names, by default all. The limits hold before anything is decoded.
+
+    Unless it `needs_color`, a JPEG comes as grey, which is much faster.
+    """
     with _reading(name), _open(file, formats) as image:
         require_size(*image.size, max_pixels, max_side)
-        return _from_pil(image)
+        if not needs_color:
+            image.draft("L", None)
+        return _from_pil(image, keep_gray=not needs_color)
 
 
 def require_size(
@@ -110,7 +116,7 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"cannot read image {name}: {first_line(error)}") from error
 
 
-def _from_pil(image: Image.Image) -> Pixels:
+def _from_pil(image: Image.Image, keep_gray: bool = False) -> Pixels:
     require_size(*image.size)
     image.load()
     # ImageOps.exif_transpose also rewrites the other tags, and fails on any that is malformed.
@@ -121,6 +127,8 @@ def _from_pil(image: Image.Image) -> Pixels:
         return _from_array(np.asarray(upright).astype(np.uint16))
     if upright.mode == "F":
         raise InputError("expected an image of 8 or 16 bits a channel, got floating-point pixels")
+    if keep_gray and upright.mode == "L":
+        return _from_array(np.asarray(upright))
     rgb = upright if upright.mode == "RGB" else upright.convert("RGB")
     return _from_array(cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR))
 
