@@ -1,4 +1,4 @@
-"""`export`: from a checkpoint to artifacts that have passed the gate."""
+"""`export`: from a checkpoint or an ONNX file to artifacts that have passed the gate."""
 
 import os
 import tempfile
@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from converters.gate.data import gate_faces, gate_frames, read_calibration
-from converters.plan import make_plan
+from converters.gate.data import Provenance, gate_faces, gate_frames, read_calibration
+from converters.other_models.job import OnnxJob
+from converters.plan import make_onnx_plan, make_plan
 from converters.publish import other_artifacts, publish, require_usable
 from converters.results import (
     BAND_ALLOWANCE,
@@ -39,6 +40,7 @@ def export(
     data: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] = "export",
     *,
+    description: str | os.PathLike[str] | None = None,
     detector: str | os.PathLike[str] | bool = True,
     formats: Iterable[str] | None = None,
     precision: Precision = "int8",
@@ -55,15 +57,26 @@ def export(
 
     By default it exports the bundled checkpoints, and gates them on the downloaded AFLW2000.
     `checkpoint` replaces the one of its task. `detector` is a checkpoint too, or False for none.
+    `checkpoint` may also be the .onnx file of a pose network that was trained elsewhere. That needs
+    `calibration_data`, and a TOML `description`, by default the file of the same name beside it.
     """
-    plan, folder = make_plan(formats, precision, integer_only), Path(out)
+    source, folder = Path(POSE_CHECKPOINT if checkpoint is None else checkpoint), Path(out)
+    from_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
+    plan = (make_onnx_plan if from_onnx else make_plan)(formats, precision, integer_only)
+    if description is not None and not from_onnx:
+        raise InputError("--description is for an .onnx model; a checkpoint describes itself")
     band_drop = max_drop + BAND_ALLOWANCE if max_band_drop is None else max_band_drop
     limits = Limits(max_drop, band_drop, max_difference, max_mae, max_detector_drop)
     if calibration_data is not None and precision != "int8":
         raise InputError(f"--calibration-data is for int8, and the precision is {precision}")
     require_usable(folder)
-    chosen = Checkpoint.load(POSE_CHECKPOINT if checkpoint is None else checkpoint)
-    pose, finder = _both_checkpoints(chosen, detector)
+    chosen: Checkpoint | OnnxJob
+    if from_onnx:
+        described = None if description is None else Path(description)
+        chosen = OnnxJob.prepare(source, described, has_calibration=calibration_data is not None)
+    else:
+        chosen = Checkpoint.load(source)
+    pose, finder = _both_models(chosen, detector)
 
     on_progress(Progress("Reading faces"))
     labelled, notes = cached_aflw2000() if data is None else open_faces(data), list(plan.notes)
@@ -73,17 +86,21 @@ def export(
         notes.append(_UNMEASURED)
     calibration = None
     if calibration_data is not None:
-        calibration = read_calibration(calibration_data, labelled, chosen.header)
-    faces = gate_faces(labelled, pose.header)
+        calibration = read_calibration(calibration_data, labelled, _provenance(chosen))
+    faces = gate_faces(labelled, _provenance(pose))
+    versions = installed_versions()
+    if isinstance(pose, OnnxJob) and calibration:
+        notes += pose.check_description(faces, calibration, on_progress)
+        versions |= pose.environment.versions
     frames = gate_frames(labelled, finder.header) if finder else None
     tasks = (POSE_TASK, DETECTION_TASK) if finder else (POSE_TASK,)
     names = [plan.file_name(task, each) for task in tasks for each in plan.formats]
     if others := other_artifacts(folder, names):
         notes.append(f"This report does not cover the earlier {', '.join(others)} in the folder.")
-    if finder and finder.header.config.terms != pose.header.config.terms:
+    if finder and finder.header.config.terms != _terms(pose):
         notes.append(f"The detector has terms of its own: {finder.header.config.terms}")
 
-    on_progress(Progress("Loading the checkpoint"))
+    on_progress(Progress("Loading the model"))
     # Imported last, so that bad input is refused before TensorFlow loads.
     from converters.report import write_reports
     from converters.stage import Stage
@@ -102,7 +119,7 @@ def export(
             float_scores=float_scores,
             detector=stage.detector(finder, frames, for_finder) if finder and frames else None,
             notes=tuple(notes),
-            versions=installed_versions(),
+            versions=versions,
         )
         on_progress(Progress("Writing the report"))
         if not result.passed:
@@ -115,11 +132,19 @@ def export(
     return result
 
 
-def _both_checkpoints(
-    chosen: Checkpoint, detector: str | os.PathLike[str] | bool
-) -> tuple[Checkpoint, Checkpoint | None]:
-    """The pose model's and the detector's."""
-    if chosen.header.config.task == DETECTION_TASK:
+def _provenance(model: Checkpoint | OnnxJob) -> Provenance:
+    return model.header if isinstance(model, Checkpoint) else model.original.info.crop
+
+
+def _terms(model: Checkpoint | OnnxJob) -> str:
+    return model.header.config.terms if isinstance(model, Checkpoint) else model.original.info.terms
+
+
+def _both_models(
+    chosen: Checkpoint | OnnxJob, detector: str | os.PathLike[str] | bool
+) -> tuple[Checkpoint | OnnxJob, Checkpoint | None]:
+    """The pose model and the detector."""
+    if isinstance(chosen, Checkpoint) and chosen.header.config.task == DETECTION_TASK:
         if detector is not True:
             raise InputError(f"{chosen.path} is a detector; name a pose checkpoint there instead")
         return Checkpoint.load(POSE_CHECKPOINT), chosen

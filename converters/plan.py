@@ -29,6 +29,16 @@ class Plan:
         return f"{FILE_STEMS[task]}-{self.precision}{variant}{SUFFIXES[model_format]}"
 
 
+def make_onnx_plan(formats: Iterable[str] | None, precision: Precision, integer_only: bool) -> Plan:
+    """For a network that was trained elsewhere."""
+    plan = make_plan("tflite" if formats is None else formats, precision, integer_only)
+    if plan.formats != ("tflite",):
+        raise InputError("an ONNX model converts to TFLite only; leave out --format")
+    if precision != "int8":
+        raise InputError("an ONNX model converts to int8 only; leave out --precision")
+    return plan
+
+
 def make_plan(formats: Iterable[str] | None, precision: Precision, integer_only: bool) -> Plan:
     if precision not in get_args(Precision):
         raise InputError(f"expected the precision int8, float16 or float32, got {precision!r}")

@@ -28,12 +28,16 @@ def write(source: Source, info: ModelInfo, path: Path) -> None:
         info = replace(info, activations=quantized_activations("int8", info))
 
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(converter.convert()))
+    save(model, info, source.network.output_name, path)
+
+
+def save(model: schema.ModelT, info: ModelInfo, output_name: str, path: Path) -> None:
     graph = model.subgraphs[0]
     # TensorFlow's scoped names would be a twentieth of the int8 file.
     for number, tensor in enumerate(graph.tensors):
         tensor.name = f"t{number}"
     graph.tensors[graph.inputs[0]].name = INPUT_NAME
-    graph.tensors[graph.outputs[0]].name = source.network.output_name
+    graph.tensors[graph.outputs[0]].name = output_name
     _add_metadata(model, info)
     flatbuffer_utils.write_model(model, str(path))
 

@@ -3,6 +3,7 @@
 Each name is imported when it is first used, so the runtime never loads a training framework.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from sdk.runtime.extras import keras_backend, require_extra
 
 if TYPE_CHECKING:
     from converters.export import export as export
+    from converters.other_models.environment import setup_onnx2tf as setup_onnx2tf
     from converters.results import ExportResult as ExportResult
     from converters.results import GateError as GateError
     from sdk.data.download import download_aflw2000 as download_aflw2000
@@ -102,7 +104,11 @@ _MODULES_AND_EXTRAS = {
     "ExportResult": ("converters.results", None),
     "GateError": ("converters.results", None),
     "export": ("converters.export", "export"),
+    "setup_onnx2tf": ("converters.other_models.environment", "export"),
 }
+
+# Otherwise ONNX Runtime sends usage events to Microsoft. It reads this once, when it is loaded.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -21,6 +21,8 @@ from sdk.training.checkpoint import CheckpointHeader
 from sdk.training.config import DetectorConfig
 
 Data = TypeVar("Data", FaceSet, SceneSet)
+# Of a network that was trained elsewhere, only the crop is known.
+Provenance = CheckpointHeader | CropSpec
 
 # Whole images take 25 times the memory of crops.
 _MOST_FRAMES = 2000
@@ -52,10 +54,15 @@ class GateFrames:
 class Calibration:
     inputs: Pixels
     origin: str
+    truth: Floats | None = None
 
 
-def gate_faces(labelled: FaceSet | None, header: CheckpointHeader) -> GateFaces:
-    spec = header.config.model.crop
+def _crop(header: Provenance) -> CropSpec:
+    return header if isinstance(header, CropSpec) else header.config.model.crop
+
+
+def gate_faces(labelled: FaceSet | None, header: Provenance) -> GateFaces:
+    spec = _crop(header)
     if labelled is None:
         crops = portrait.crops(np.arange(len(portrait.NAMES)), spec)
         return GateFaces(
@@ -88,8 +95,10 @@ def _sheet(frames: Pixels, across: int, seed: int) -> Pixels:
     return np.asarray(shrunk, np.uint8).reshape(frames.shape[1:])
 
 
-def unseen(data: Data, header: CheckpointHeader) -> Data:
+def unseen(data: Data, header: Provenance) -> Data:
     """Leaves out what the checkpoint is known to have learned from."""
+    if isinstance(header, CropSpec):
+        return data
     if data.labels_sha256() == header.labels_sha256:
         _, held_out = data.split(header.config.training.validation_fraction)
         protocol = (
@@ -111,10 +120,11 @@ def unseen(data: Data, header: CheckpointHeader) -> Data:
 
 
 def read_calibration(
-    source: str | os.PathLike[str], labelled: FaceSet | None, header: CheckpointHeader
+    source: str | os.PathLike[str], labelled: FaceSet | None, header: Provenance
 ) -> Calibration:
     """Refuses a set that shares an image with the gate's: it would flatter the drop."""
-    for_detector, spec = isinstance(header.config, DetectorConfig), header.config.model.crop
+    spec = _crop(header)
+    for_detector = not isinstance(header, CropSpec) and isinstance(header.config, DetectorConfig)
     data = open_scenes(source) if for_detector else open_faces(source)
     if data.title == aflw2000.TITLE:
         raise DataError("AFLW2000 is the gate's data; calibrate on training images instead")
@@ -128,8 +138,8 @@ def read_calibration(
     if isinstance(data, SceneSet):
         frames, _ = data.select(spread(CALIBRATION_FRAMES, len(data))).frames(spec)
         return Calibration(frames, f"{len(frames):,} images of {data.title}")
-    crops = data.select(spread(CALIBRATION_CROPS, len(data))).crops(spec)
-    return Calibration(crops, f"{len(crops):,} faces of {data.title}")
+    faces = data.select(spread(CALIBRATION_CROPS, len(data)))
+    return Calibration(faces.crops(spec), f"{len(faces):,} faces of {data.title}", faces.angles)
 
 
 def spread(count: int, total: int) -> NDArray[np.intp]:

@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile, takewhile
 
-from sdk.evaluation.graphs.graph import Graph, Kernel
+from sdk.evaluation.graphs.graph import Graph, Kernel, Op
 from sdk.runtime.backends import Format
 from sdk.runtime.metadata import ModelInfo
 
-_LARGEST_RANK = 4
+LARGEST_RANK = 4
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
+# What a TFLite file from another network's ONNX file declares of its activations.
+FLOAT_HEAD = "int8, with the ops after the last convolution in float32"
 # coremltools keeps smaller constants inside the program, and does not quantize those.
 _SMALLEST_COREML_KERNEL = 10
 
@@ -19,8 +22,8 @@ def graph_faults(graph: Graph, info: ModelInfo, model_format: Format) -> Iterato
     for role in ("control flow", "custom"):
         if kinds := [op.kind for op in graph.ops if op.role == role]:
             yield f"it has {role} ops ({_tally(kinds)})"
-    if deep := [tensor for tensor in graph.tensors if len(tensor.shape) > _LARGEST_RANK]:
-        yield f"{len(deep)} tensors have more than {_LARGEST_RANK} dimensions"
+    if deep := [tensor for tensor in graph.tensors if len(tensor.shape) > LARGEST_RANK]:
+        yield f"{len(deep)} tensors have more than {LARGEST_RANK} dimensions"
     if loose := [tensor for tensor in graph.tensors if -1 in tensor.shape]:
         yield f"{len(loose)} tensors have no fixed shape"
 
@@ -43,14 +46,20 @@ def _weight_faults(graph: Graph, info: ModelInfo, model_format: Format) -> Itera
 
 def _activation_faults(graph: Graph, info: ModelInfo) -> Iterator[str]:
     declared = info.activations.partition(",")[0]
-    # Leaves out pixel scaling, and the regression, which begins with the first dense layer.
-    network = dropwhile(lambda op: op.role != "convolution", graph.ops)
-    trunk = takewhile(lambda op: op.role != "dense", network)
+    trunk = _trunk(graph, info)
     if wrong := [op.kind for op in trunk if op.role != "plumbing" and op.result_dtype != declared]:
         yield f"it declares {declared} activations but some ops give others ({_tally(wrong)})"
     floats = [tensor for tensor in graph.tensors if "float" in tensor.dtype]
     if info.integer_only and floats:
         yield f"it declares integers only but has {len(floats)} float tensors"
+
+
+def _trunk(graph: Graph, info: ModelInfo) -> Iterable[Op]:
+    if info.activations == FLOAT_HEAD:
+        return dropwhile(lambda op: op.kind not in CONVOLUTIONS, reversed(graph.ops))
+    # Leaves out pixel scaling, and the regression, which begins with the first dense layer.
+    network = dropwhile(lambda op: op.role != "convolution", graph.ops)
+    return takewhile(lambda op: op.role != "dense", network)
 
 
 def _kernels(graph: Graph) -> list[Kernel]:

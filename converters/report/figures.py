@@ -14,6 +14,7 @@ from sdk.runtime.rotation import ANGLE_NAMES, Floats
 
 _COLORS = {FLOAT_MODEL: "#7a8594", "tflite": "#e8710a", "onnx": "#1a73e8", "coreml": "#12946b"}
 _SIZE_INCHES = (9.6, 3.0)
+_MOST_LABELS = 12
 
 
 def yaw_bands(result: ExportResult) -> str:
@@ -56,6 +57,8 @@ def layers(errors: Sequence[LayerError]) -> str:
     axes.plot([each.accumulated_percent for each in errors], label="Accumulated", color="#e8710a")
     parts = groupby(range(len(errors)), key=lambda index: errors[index].name.partition(".")[0])
     starts = {next(indices): name for name, indices in parts if name not in ("input", "stem")}
+    if len(starts) > _MOST_LABELS:
+        starts = dict(list(starts.items())[:: len(starts) // (_MOST_LABELS // 2)])
     axes.set_xticks(list(starts), list(starts.values()), ha="left", fontsize=8)
     axes.set(ylabel="Error (% of the activation)", xlabel="Activations, in the order of the graph")
     figure.legend(loc="outside right upper", frameon=False)

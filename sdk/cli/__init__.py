@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from sdk.cli import benchmark, data, demo, evaluate, export, inspect, predict, terminal, train
+from sdk.cli import (
+    benchmark,
+    data,
+    demo,
+    evaluate,
+    export,
+    inspect,
+    predict,
+    setup,
+    terminal,
+    train,
+)
 from sdk.runtime.errors import SdkError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +29,7 @@ app.command("eval")(evaluate.run)
 app.command("benchmark")(benchmark.run)
 app.command("inspect")(inspect.run)
 app.command("train")(train.run)
+app.command("setup")(setup.run)
 app.add_typer(data.app, name="data")
 
 

@@ -22,10 +22,18 @@ def _limit(meaning: str, default: str | bool, unit: str = "DEG") -> Any:
 def run(
     context: typer.Context,
     checkpoint: Annotated[
-        Path | None, typer.Argument(help="A checkpoint or a run's folder.", show_default="bundled")
+        Path | None,
+        typer.Argument(
+            help="A checkpoint, a run's folder, or another network's .onnx file.",
+            show_default="bundled",
+        ),
     ] = None,
     data: options.TestData = None,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("export"),
+    description: Annotated[
+        Path | None,
+        typer.Option(help="The TOML file that describes an .onnx model.", show_default="beside it"),
+    ] = None,
     detector: Annotated[
         Path | None, typer.Option(help="The face detector's checkpoint.", show_default="bundled")
     ] = None,
@@ -43,7 +51,8 @@ def run(
         bool, typer.Option("--integer-only", help="A TFLite file with no float tensor.")
     ] = False,
     calibration_data: Annotated[
-        Path | None, typer.Option(help="Recompute the int8 ranges from this CSV's faces.")
+        Path | None,
+        typer.Option(help="Take the int8 ranges from this CSV's faces. An .onnx model needs it."),
     ] = None,
     max_drop: Annotated[float, _limit("Mean error above the float model's.", True)] = 0.25,
     max_band_drop: Annotated[
@@ -55,7 +64,10 @@ def run(
         float, _limit("Faces found by float but not by the export.", True, "PERCENT")
     ] = 1.0,
 ) -> None:
-    """Convert a checkpoint to TFLite, ONNX and Core ML, if they pass the accuracy gate."""
+    """Convert a checkpoint to TFLite, ONNX and Core ML, if they pass the accuracy gate.
+
+    An .onnx model that was trained elsewhere becomes int8 TFLite, after `sdk setup onnx2tf`.
+    """
     if detector and no_detector:
         raise sdk.InputError("expected --detector or --no-detector, got both")
     names = [name.strip().lower() for each in formats or [] for name in each.split(",")]
@@ -65,6 +77,7 @@ def run(
                 checkpoint,
                 data,
                 out,
+                description=description,
                 detector=detector or not no_detector,
                 formats=names or None,
                 precision=precision,

@@ -14,13 +14,17 @@ from sdk.runtime.rotation import Floats
 _LOG_ERRORS_ONLY = 3
 
 
-def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def quiet_options(threads: int) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _LOG_ERRORS_ONLY
+    return options
+
+
+def open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     try:
         session = onnxruntime.InferenceSession(
-            path.read_bytes(), options, providers=["CPUExecutionProvider"]
+            path.read_bytes(), quiet_options(threads), providers=["CPUExecutionProvider"]
         )
         # Damaged text shows only when it is decoded.
         _ = session.get_modelmeta().custom_metadata_map, session.get_inputs()[0].name

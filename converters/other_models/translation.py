@@ -1,0 +1,61 @@
+"""Has onnx2tf turn an ONNX graph into float TFLite, and names the op if it cannot."""
+
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from converters.other_models.environment import Environment, last_words, worker_command
+from sdk.runtime.crop import Pixels
+from sdk.runtime.errors import ModelError
+
+# onnx2tf tries its guesses about axes on this file, and downloads one if it is not there.
+_SAMPLE_FILE = "calibration_image_sample_data_20x128x128x3_float32.npy"
+_FLEX_OPS = re.compile(r"(?:TF Select|Custom) ops: (.+)")
+_QUOTED_CHARACTERS = 300
+
+
+def require_known_ops(model: onnx.ModelProto, name: str, environment: Environment) -> None:
+    ops = {node.op_type for node in model.graph.node}
+    if unknown := sorted(ops.difference(environment.ops)):
+        raise ModelError(f"{name} has ops that onnx2tf does not support: {', '.join(unknown)}")
+
+
+def translate(model: onnx.ModelProto, name: str, crop: Pixels, environment: Environment) -> bytes:
+    """`crop` is a face for the model."""
+    with tempfile.TemporaryDirectory(prefix="mrcapsnet-") as temporary:
+        folder = Path(temporary)
+        onnx.save(model, folder / "model.onnx")
+        np.save(folder / _SAMPLE_FILE, crop[None].astype(np.float32) / 255)
+        process = subprocess.run(
+            worker_command(environment.folder, "convert"),
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        if process.returncode:
+            reason = f"it ended with status {process.returncode}: {last_words(process.stdout)}"
+        elif answer := json.loads((folder / "answer.json").read_bytes()):
+            reason = _reason(model, **answer)
+        else:
+            return (folder / "model.tflite").read_bytes()
+    with tempfile.NamedTemporaryFile(
+        prefix="mrcapsnet-onnx2tf-", suffix=".log", delete=False
+    ) as log:
+        log.write(process.stdout)
+    raise ModelError(f"onnx2tf cannot convert {name}: {reason}. Its log is in {log.name}")
+
+
+def _reason(model: onnx.ModelProto, error: str, node: str | None) -> str:
+    if flex := _FLEX_OPS.search(error):
+        return f"TFLite has no built-in op for {flex[1].strip()}"
+    words = " ".join(error.split())[:_QUOTED_CHARACTERS].rstrip(".")
+    for each in model.graph.node:
+        if each.name == node:
+            return f"it fails on the {each.op_type} op that gives {each.output[0]!r}: {words}"
+    return words

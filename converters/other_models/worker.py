@@ -1,0 +1,50 @@
+"""Runs in onnx2tf's environment, where the SDK is not installed.
+
+It reads and writes files in its working folder, and leaves its result in answer.json.
+"""
+
+import json
+import pkgutil
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import onnx2tf
+import onnx2tf.ops
+import tensorflow as tf
+
+
+def describe() -> dict[str, Any]:
+    return {
+        "versions": {
+            "onnx2tf": metadata.version("onnx2tf"),
+            "tensorflow for onnx2tf": tf.__version__,
+        },
+        "ops": [module.name for module in pkgutil.iter_modules(onnx2tf.ops.__path__)],
+    }
+
+
+def convert() -> dict[str, Any]:
+    """model.onnx to model.tflite, in float32."""
+    try:
+        # Saving is left out: onnx2tf would write several variants, and allow Flex ops in them.
+        network = onnx2tf.convert(
+            input_onnx_file_path="model.onnx",
+            output_folder_path="unused",
+            not_use_onnxsim=True,
+            not_use_opname_auto_generate=True,
+            disable_model_save=True,
+            verbosity="error",
+        )
+        Path("model.tflite").write_bytes(
+            tf.lite.TFLiteConverter.from_keras_model(network).convert()
+        )
+    except Exception as error:
+        return {"error": str(error) or repr(error), "node": getattr(error, "onnx_op_name", None)}
+    return {}
+
+
+if __name__ == "__main__":
+    job = {"describe": describe, "convert": convert}[sys.argv[1]]
+    Path("answer.json").write_text(json.dumps(job()), encoding="utf-8")
