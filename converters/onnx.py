@@ -18,7 +18,7 @@ from sdk.runtime.metadata import METADATA_KEY, ModelInfo
 _OPSET = 17
 # On x86 without VNNI, ONNX Runtime adds two products in 16 bits: 2 × 255 × 64 just fits.
 _LARGEST_WEIGHT_LEVEL = 64
-_KEEP_THE_GRID = ("MaxPool", "Reshape", "Slice", "Transpose")
+_KEEP_THE_GRID = ("MaxPool", "Pad", "Reshape", "Slice", "Transpose")
 
 
 def write(source: Source, info: ModelInfo, path: Path) -> None:

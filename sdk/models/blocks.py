@@ -61,6 +61,33 @@ class Conv(Block):
         return hooks.activation(range_name or self.name, ops.relu(x) if self.relu else x)
 
 
+class Stem(Conv):
+    """The first convolution, computed on blocks of pixels that are stacked as channels.
+
+    The result is that of `Conv`. Int8 kernels take eight channels at a time, and would spend
+    most of their time on padding for a grey image.
+    """
+
+    def __init__(self, channels: int, outputs: int, stride: int) -> None:
+        super().__init__("stem", channels, outputs, stride + 2, stride=stride, relu=True, gain=3.0)
+
+    def kernel(self) -> Tensor:
+        side, (*_, channels, outputs) = self.stride, self.kernel_shape
+        padded = ops.pad(super().kernel(), [(0, side - 2), (0, side - 2), (0, 0), (0, 0)])
+        blocks = ops.reshape(padded, (2, side, 2, side * channels, outputs))
+        return ops.reshape(ops.transpose(blocks, (0, 2, 3, 1, 4)), (2, 2, -1, outputs))
+
+    def call(self, x: Tensor, *, hooks: Hooks, range_name: str | None = None) -> Tensor:
+        side, (_, size, _, channels) = self.stride, x.shape
+        count = size // side + 1
+        x = ops.reshape(hooks.activation("input", x), (-1, 1, size, size * channels))
+        x = ops.pad(x, [(0, 0), (0, 0), (1, side - 1), (channels, (side - 1) * channels)])
+        x = ops.transpose(ops.reshape(x, (-1, count, side, count * side * channels)), (0, 1, 3, 2))
+        x = ops.reshape(x, (-1, count, count, side * side * channels))
+        x = ops.conv(x, hooks.weight("stem.kernel", self.kernel()))
+        return hooks.activation("stem", ops.relu(ops.add(x, hooks.weight("stem.bias", self.bias))))
+
+
 class Gate(Block):
     """A convolution and a sigmoid: weights between zero and one."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from sdk.models.blocks import Block, Conv, ResidualBlock
+from sdk.models.blocks import Block, Conv, ResidualBlock, Stem
 from sdk.models.config import DetectorSizes
 from sdk.models.hooks import Hooks
 from sdk.models.network import Network
@@ -40,7 +40,7 @@ class SingleShotNet(Network):
     def __init__(self, sizes: DetectorSizes) -> None:
         super().__init__("detector", sizes.crop, OUTPUT)
         widths = (sizes.stem_width, *sizes.level_widths)
-        self.stem = Conv("stem", 1, widths[0], 6, stride=4, relu=True, gain=3.0)
+        self.stem = Stem(1, widths[0], stride=4)
         self.levels = [
             Level(f"level{at + 1}", widths[at], widths[at + 1], blocks)
             for at, blocks in enumerate(sizes.level_blocks)
@@ -49,7 +49,7 @@ class SingleShotNet(Network):
 
     def call(self, images: Tensor, training: bool = False, hooks: Hooks | None = None) -> Tensor:
         hooks = hooks or Hooks()
-        x = self.stem(hooks.activation("input", images), hooks=hooks)
+        x = self.stem(images, hooks=hooks)
         parts = []
         for level in self.levels:
             x, rows = level(x, hooks=hooks)

@@ -1,6 +1,6 @@
 """MR-CapsNet: Fang et al., IEEE Access 2021, DOI 10.1109/ACCESS.2021.3119615."""
 
-from sdk.models.blocks import Conv, Stage
+from sdk.models.blocks import Stage, Stem
 from sdk.models.capsules import IntermediateCapsules, PoseCapsules, PrimaryCapsules
 from sdk.models.config import STAGES, ModelConfig
 from sdk.models.hooks import Hooks
@@ -16,7 +16,7 @@ class MRCapsNet(Network):
         super().__init__("mrcapsnet", config.crop, "pose")
         self.config = config
         widths = (config.stem_width, *config.stage_widths)
-        self.stem = Conv("stem", config.crop.shape[2], widths[0], 4, stride=2, relu=True, gain=3.0)
+        self.stem = Stem(config.crop.shape[2], widths[0], stride=2)
         self.stages = [
             Stage(f"stage{s + 1}", widths[s], widths[s + 1], config.stage_blocks[s])
             for s in range(STAGES)
@@ -29,7 +29,7 @@ class MRCapsNet(Network):
 
     def call(self, crops: Tensor, training: bool = False, hooks: Hooks | None = None) -> Tensor:
         hooks = hooks or Hooks()
-        x = self.stem(hooks.activation("input", crops), hooks=hooks)
+        x = self.stem(crops, hooks=hooks)
         maps = []
         for stage in self.stages:
             x = stage(x, hooks=hooks)

@@ -13,6 +13,9 @@ Pixels = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
 Color = Literal["gray", "rgb"]
 
+# Bilinear samples further apart than this many pixels alias, so a larger face is first halved.
+_WIDEST_STEP = 2.5
+
 
 @dataclass(frozen=True)
 class CropSpec:
@@ -38,12 +41,9 @@ def crop_face(
     """Cut a face from a BGR or grey image. What lies outside the image is black by default."""
     x1, y1, x2, y2 = box_xyxy
     x, y, side = (x1 + x2) / 2, (y1 + y2) / 2, max(x2 - x1, y2 - y1) * spec.box_scale
-    # Bilinear samples over two pixels apart skip pixels. So a large face is sampled twice as
-    # finely and averaged, and a still larger one is first halved.
-    size = spec.size if side <= 2 * spec.size else 2 * spec.size
-    step, turn = side / size, math.radians(clockwise_degrees)
+    size, step, turn = spec.size, side / spec.size, math.radians(clockwise_degrees)
     cos, sin = step * math.cos(turn), step * math.sin(turn)
-    halvings = math.ceil(math.log2(step)) - 1 if step > 2 else 0
+    halvings = math.ceil(math.log2(step / _WIDEST_STEP)) if step > _WIDEST_STEP else 0
     to_gray = spec.color == "gray" and image.ndim == 3
     if halvings or to_gray:
         block, reach = 2**halvings, (abs(cos) + abs(sin)) * size / 2
@@ -62,8 +62,6 @@ def crop_face(
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     crop = cv2.warpAffine(image, crop_to_image, (size, size), flags=flags, borderMode=border)
-    if size != spec.size:
-        crop = _reduced(crop, to_gray=False, halvings=1)
     if spec.color == "rgb":
         crop = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
     return np.asarray(crop, dtype=np.uint8).reshape(spec.shape)
@@ -89,15 +87,14 @@ def _reduced(region: Any, to_gray: bool, halvings: int) -> Pixels:
 def box_fault(box_xyxy: Box, image_shape: Sequence[int] | None = None) -> str | None:
     """Why no face can be cut from this box, or None if one can."""
     x1, y1, x2, y2 = box_xyxy
-    shown = f"box ({x1:g}, {y1:g}, {x2:g}, {y2:g})"
     if not all(map(math.isfinite, box_xyxy)):
-        return f"{shown} is not finite"
-    if x2 <= x1 or y2 <= y1:
-        return f"{shown} is empty or inverted; expected (x1, y1, x2, y2) with x1 < x2 and y1 < y2"
-    if max(x2 - x1, y2 - y1) < 2:
-        return f"{shown} is under two pixels across; expected pixels, not fractions of the image"
-    if image_shape is not None:
-        height, width = image_shape[:2]
-        if x2 <= 0 or y2 <= 0 or x1 >= width or y1 >= height:
-            return f"{shown} lies outside the {width}x{height} image"
-    return None
+        fault = "is not finite"
+    elif x2 <= x1 or y2 <= y1:
+        fault = "is empty or inverted; expected (x1, y1, x2, y2) with x1 < x2 and y1 < y2"
+    elif max(x2 - x1, y2 - y1) < 2:
+        fault = "is under two pixels across; expected pixels, not fractions of the image"
+    elif image_shape and (x2 <= 0 or y2 <= 0 or x1 >= image_shape[1] or y1 >= image_shape[0]):
+        fault = f"lies outside the {image_shape[1]}x{image_shape[0]} image"
+    else:
+        return None
+    return f"box ({x1:g}, {y1:g}, {x2:g}, {y2:g}) {fault}"

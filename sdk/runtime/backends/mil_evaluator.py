@@ -130,6 +130,13 @@ def _slice(x: Array, begin: Any, end: Any, **options: Any) -> Array:
     return np.asarray(x[tuple(index)])
 
 
+def _pad(x: Array, pad: Any, mode: str, constant_val: float) -> Array:
+    if mode != "constant":
+        raise ModelError(f"the Core ML evaluator has no {mode} padding; use macOS")
+    last_axes = np.reshape(pad, (-1, 2)).tolist()
+    return np.pad(x, [(0, 0)] * (x.ndim - len(last_axes)) + last_axes, constant_values=constant_val)
+
+
 def _concat(values: list[Array], axis: int, interleave: bool) -> Array:
     if interleave:
         raise ModelError("the Core ML evaluator has no interleaved concat; use macOS")
@@ -150,6 +157,7 @@ _OPS: dict[str, Callable[..., Array]] = {
     "linear": lambda x, weight, bias: x @ weight.T + bias,
     "max_pool": _max_pool,
     "mul": lambda x, y: x * y,
+    "pad": _pad,
     "reduce_mean": lambda x, axes, keep_dims: x.mean(tuple(axes), keepdims=keep_dims),
     "reduce_sum": lambda x, axes, keep_dims: x.sum(tuple(axes), keepdims=keep_dims),
     "relu": lambda x: np.maximum(x, 0),
