@@ -79,7 +79,8 @@ def export(
     pose, finder = _both_models(chosen, detector)
 
     on_progress(Progress("Reading faces"))
-    labelled, notes = cached_aflw2000() if data is None else open_faces(data), list(plan.notes)
+    labelled = cached_aflw2000() if data is None else open_faces(data, on_progress)
+    notes = list(plan.notes)
     if labelled is None:
         if max_mae is not None:
             raise InputError(f"--max-mae needs labels; pass --data, or run `{DOWNLOAD_COMMAND}`")

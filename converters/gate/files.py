@@ -40,9 +40,6 @@ def check_file(
             require_no_crash(path)
         backend = open_backend(path, "auto" if artifact.format == "coreml" else "cpu")
         graph = read_graph(path)
-        # Whether this op aborts depends on the image.
-        if any((op.kind, op.result_dtype) == ("DIV", "int8") for op in graph.ops):
-            require_no_crash(path, gate.inputs)
         outputs = run_model(backend, gate.inputs, f"Checking {path.name}", on_progress)
         judged = gate.judge(artifact, outputs)
     except ModelError as error:

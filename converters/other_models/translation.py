@@ -16,6 +16,9 @@ from sdk.runtime.errors import ModelError
 # onnx2tf tries its guesses about axes on this file, and downloads one if it is not there.
 _SAMPLE_FILE = "calibration_image_sample_data_20x128x128x3_float32.npy"
 _FLEX_OPS = re.compile(r"(?:TF Select|Custom) ops: (.+)")
+_FAILED_NODE = re.compile(r"onnx_op_name: (\S+)")
+_FIRST_ERROR = re.compile(r"ERROR: (.+)")
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 _QUOTED_CHARACTERS = 300
 
 
@@ -41,7 +44,7 @@ def translate(model: onnx.ModelProto, name: str, crop: Pixels, environment: Envi
         if process.returncode:
             reason = f"it ended with status {process.returncode}: {last_words(process.stdout)}"
         elif answer := json.loads((folder / "answer.json").read_bytes()):
-            reason = _reason(model, **answer)
+            reason = _reason(model, answer["error"], process.stdout.decode(errors="replace"))
         else:
             return (folder / "model.tflite").read_bytes()
     with tempfile.NamedTemporaryFile(
@@ -51,11 +54,13 @@ def translate(model: onnx.ModelProto, name: str, crop: Pixels, environment: Envi
     raise ModelError(f"onnx2tf cannot convert {name}: {reason}. Its log is in {log.name}")
 
 
-def _reason(model: onnx.ModelProto, error: str, node: str | None) -> str:
+def _reason(model: onnx.ModelProto, error: str, log: str) -> str:
+    error, log = (_COLOR_CODES.sub("", each) for each in (error, log))
+    error = error or next(iter(_FIRST_ERROR.findall(log)), "it gives no reason")
     if flex := _FLEX_OPS.search(error):
         return f"TFLite has no built-in op for {flex[1].strip()}"
-    words = " ".join(error.split())[:_QUOTED_CHARACTERS].rstrip(".")
+    words = " ".join(error.removeprefix("ERROR:").split())[:_QUOTED_CHARACTERS].rstrip(".")
     for each in model.graph.node:
-        if each.name == node:
+        if each.name in _FAILED_NODE.findall(log):
             return f"it fails on the {each.op_type} op that gives {each.output[0]!r}: {words}"
     return words

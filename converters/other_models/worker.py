@@ -41,7 +41,9 @@ def convert() -> dict[str, Any]:
             tf.lite.TFLiteConverter.from_keras_model(network).convert()
         )
     except Exception as error:
-        return {"error": str(error) or repr(error), "node": getattr(error, "onnx_op_name", None)}
+        return {"error": str(error) or repr(error)}
+    except SystemExit:  # It has printed the reason.
+        return {"error": ""}
     return {}
 
 

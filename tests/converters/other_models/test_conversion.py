@@ -148,9 +148,20 @@ def test_ops_that_onnx2tf_lacks_are_named(few_faces, tmp_path):
     assert_refused(process, "model.onnx has ops that onnx2tf does not support: Binarizer, FastGelu")
 
 
-def test_an_op_that_tflite_lacks_is_named(few_faces, tmp_path):
-    model = untrained(Graph().op("Sinh")).save(tmp_path)
-    with pytest.raises(sdk.ModelError, match="TFLite has no built-in op for Sinh"):
+@pytest.mark.parametrize(
+    ("graph", "cause"),
+    [
+        (Graph().op("Sinh"), "TFLite has no built-in op for Sinh"),
+        (
+            Graph().op("MaxPool", kernel_shape=[3, 3], pads=[1] * 4, storage_order=1, result="max"),
+            "fails on the MaxPool op that gives 'max': storage_order option is not implemented",
+        ),
+    ],
+    ids=["in TFLite", "in onnx2tf"],
+)
+def test_an_op_that_fails_during_the_conversion_is_named(few_faces, tmp_path, graph, cause):
+    model = untrained(graph).save(tmp_path)
+    with pytest.raises(sdk.ModelError, match=cause):
         sdk.export(model, out=tmp_path / "out", calibration_data=few_faces)
     assert not (tmp_path / "out").exists()
 
