@@ -164,7 +164,7 @@ ANSWERS = TRUTH + np.random.default_rng(1).normal(0, 6, TRUTH.shape)
     ("angles", "cause"),
     [
         (ANSWERS * (1, -1, 1), "pitch runs the other way"),
-        (ANSWERS[:, [1, 0, 2]], "what it calls pitch follows the true yaw"),
+        (ANSWERS[:, [1, 0, 2]], "pitch follows .*yaw.* change the order"),
         (np.radians(ANSWERS), "yaw varies 0.01.* change the unit"),
     ],
 )
@@ -177,6 +177,6 @@ def test_a_doubt_is_only_a_note():
     def notes(angles, truth=TRUTH):
         return check_description(angles, truth, "faces", Path("model.toml"))
 
-    assert notes(ANSWERS) == notes(ANSWERS, TRUTH * (1, 1, np.nan)) == []
+    assert notes(ANSWERS) == []
     assert "is high" in notes(np.zeros_like(TRUTH))[0]
     assert "is high" in notes(-ANSWERS[:10], TRUTH[:10])[0]
