@@ -27,6 +27,7 @@ from sdk.runtime.crop import CropSpec, Pixels, crop_face
 from sdk.runtime.rotation import Floats
 
 FSANET_MARGINS = (0.3, 0.4, 0.5, 0.6, 0.7)
+FSANET_SCALES = (1.3, 1.4, 1.5, 1.6, 1.7)
 OPNET_SCALES = (1.0, 1.075, 1.15, 1.225, 1.3)
 # OpNet's authors validated on the set's first 400 images.
 OPNET_VALIDATION_IMAGES = 400
@@ -35,23 +36,36 @@ FACES_PER_TURN = 20
 OURS, FSANET, OPNET = "MR-CapsNet int8 (ours)", "FSA-Net", "OpNet int8"
 
 Sample = tuple[Pixels, list[float], list[float]]
-Contender = Callable[[Sample], Sequence[float] | Floats]
+Contender = Callable[[Sample], Sequence[float | None] | Floats]
 
 
-def ours(estimator: HeadPoseEstimator, sample: Sample) -> tuple[float, float, float]:
+def ours(estimator: HeadPoseEstimator, sample: Sample) -> tuple[float | None, ...]:
     (face,) = estimator.estimate(sample[0], boxes=[sample[1]])
     return face.yaw, face.pitch, face.roll
 
 
-def fsanet(session: Any, input_name: str, margin: float, sample: Sample) -> Floats:
-    """As its authors cut it: the landmarks' box with a margin, clipped and resized."""
+def by_margin(margin: float, sample: Sample) -> Pixels:
+    """As FSA-Net's authors cut it: the landmarks' box with a margin, clipped and resized."""
     image, _, (x1, y1, x2, y2) = sample
     across, down = margin * (x2 - x1), margin * (y2 - y1)
     cut = image[
         max(int(y1 - down), 0) : int(y2 + down), max(int(x1 - across), 0) : int(x2 + across)
     ]
-    tensor = (cv2.resize(cut, (64, 64)).transpose(2, 0, 1)[None].astype(np.float32) - 127.5) / 128
-    return np.asarray(session.run(None, {input_name: tensor})[0][0])
+    return np.asarray(cv2.resize(cut, (64, 64)), np.uint8)
+
+
+def by_scale(scale: float, sample: Sample) -> Pixels:
+    """A square around the face box, in one warp."""
+    image, (x1, y1, x2, y2), _ = sample
+    step = scale * max(x2 - x1, y2 - y1) / 64
+    left, top = (x1 + x2 - 1) / 2 - 31.5 * step, (y1 + y2 - 1) / 2 - 31.5 * step
+    matrix, flags = np.array([[step, 0, left], [0, step, top]]), cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(image, matrix, (64, 64), flags=flags | cv2.INTER_LINEAR), "u1")
+
+
+def fsanet(session: Any, name: str, cut: Callable[[Sample], Pixels], sample: Sample) -> Floats:
+    tensor = (cut(sample).transpose(2, 0, 1)[None].astype(np.float32) - 127.5) / 128
+    return np.asarray(session.run(None, {name: tensor})[0][0])
 
 
 def opnet(model: OpNet, spec: CropSpec, sample: Sample) -> Floats:
@@ -117,12 +131,16 @@ def main() -> None:
     last_validated = sorted(files[0].parent.glob("image*.jpg"))[OPNET_VALIDATION_IMAGES - 1]
     later = np.array([file > last_validated for file in files])
     session, teacher = open_session(options.fsanet, 1), OpNet(options.opnet)
-    crops: dict[str, dict[float | None, Contender]] = {
-        OURS: {None: partial(ours, HeadPoseEstimator(options.model, "cpu", threads=1))},
-        FSANET: {
-            m: partial(fsanet, session, session.get_inputs()[0].name, m) for m in FSANET_MARGINS
+    cuts = {f"margin {each}": partial(by_margin, each) for each in FSANET_MARGINS}
+    cuts |= {f"scale {each}": partial(by_scale, each) for each in FSANET_SCALES}
+    input_name = session.get_inputs()[0].name
+    crops: dict[str, dict[str, Contender]] = {
+        OURS: {"its own": partial(ours, HeadPoseEstimator(options.model, "cpu", threads=1))},
+        FSANET: {name: partial(fsanet, session, input_name, cut) for name, cut in cuts.items()},
+        OPNET: {
+            f"scale {each}": partial(opnet, teacher, CropSpec(129, each, "gray"))
+            for each in OPNET_SCALES
         },
-        OPNET: {s: partial(opnet, teacher, CropSpec(129, s, "gray")) for s in OPNET_SCALES},
     }
 
     results, contenders = {}, {}

@@ -65,7 +65,10 @@ def _quantize_convolutions(graph: onnx.GraphProto) -> None:
             graph.node.append(helper.make_node("DequantizeLinear", [levels, *grid], [values]))
             conv.input[0] = values
         kernel, steps = quantize_per_channel(constants[conv.input[1]], 0, _LARGEST_WEIGHT_LEVEL)
-        kernel = balance_rounding(kernel, constants[conv.input[1]] / steps)
+        # The stem's channels are neighbouring pixels too, so its whole filter is one window.
+        windows = (len(kernel), 1, -1, 1) if number == 1 else kernel.shape
+        exact = (constants[conv.input[1]] / steps).reshape(windows)
+        kernel = balance_rounding(kernel.reshape(windows), exact).reshape(kernel.shape)
         conv.input[1] = dequantized(f"{name}/kernel", kernel, steps.ravel())
         if len(conv.input) > 2:
             bias_steps = steps.ravel() * constants[grid[0]]

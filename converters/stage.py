@@ -14,7 +14,7 @@ from converters.other_models.job import OnnxJob
 from converters.plan import Plan
 from converters.results import FLOAT_MODEL, DetectorExport, Limits, ModelExport
 from quantization.layer_error import LayerError
-from sdk.evaluation.evaluate import run_model
+from sdk.evaluation.answers import run_model
 from sdk.evaluation.metrics import Scores
 from sdk.progress import OnProgress, Progress
 from sdk.runtime.backends import Backend, Format

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from converters.results import ExportResult as ExportResult
     from converters.results import GateError as GateError
     from sdk.data.download import download_aflw2000 as download_aflw2000
+    from sdk.evaluation.data_check import DataCheck as DataCheck
+    from sdk.evaluation.data_check import check_data as check_data
     from sdk.evaluation.evaluate import Evaluation as Evaluation
     from sdk.evaluation.evaluate import evaluate as evaluate
     from sdk.evaluation.inspection import inspect as inspect
@@ -95,6 +97,8 @@ _MODULES_AND_EXTRAS = {
     "Benchmark": ("sdk.evaluation.speed.results", None),
     "Evaluation": ("sdk.evaluation.evaluate", "eval"),
     "evaluate": ("sdk.evaluation.evaluate", "eval"),
+    "DataCheck": ("sdk.evaluation.data_check", "eval"),
+    "check_data": ("sdk.evaluation.data_check", "eval"),
     "download_aflw2000": ("sdk.data.download", "eval"),
     "LabellingResult": ("sdk.training.labelling", "eval"),
     "label": ("sdk.training.labelling", "eval"),

@@ -25,7 +25,7 @@ Data = TypeVar("Data", FaceSet, SceneSet)
 Provenance = CheckpointHeader | CropSpec
 
 # Whole images take 25 times the memory of crops.
-_MOST_FRAMES = 2000
+_MOST_FACES, _MOST_FRAMES = 20_000, 2000
 # Each size of face has a head of its own in the detector, and a data set may have only one size.
 _SHEET_GRIDS, _SHEETS = (3, 7), 10
 
@@ -69,6 +69,9 @@ def gate_faces(labelled: FaceSet | None, header: Provenance) -> GateFaces:
             portrait.TITLE, portrait.PROTOCOL, portrait.NAMES, None, crops, portrait.crops
         )
     faces = unseen(labelled, header)
+    if len(faces) > _MOST_FACES:
+        protocol = f"{faces.protocol} A fixed random {_MOST_FACES:,} of {len(faces):,} are used."
+        faces = replace(faces.select(spread(_MOST_FACES, len(faces))), protocol=protocol)
 
     def cut(indices: NDArray[np.intp], other_spec: CropSpec) -> Pixels:
         return faces.select(indices).crops(other_spec)
@@ -106,14 +109,16 @@ def unseen(data: Data, header: Provenance) -> Data:
             "It chose the best epoch, so its error is a little optimistic."
         )
         return replace(held_out, protocol=protocol)
-    seen = np.isin(data.image_ids(), header.calibration_images)
-    if not seen.any():
+    known = np.flatnonzero(np.isin(data.image_ids(), header.calibration_images))
+    if not len(known):
         return data
-    overlap = f"trained and calibrated on {seen.sum():,} samples of {data.title}"
+    groups = set(data.select(known).groups)
+    seen = np.array([group in groups for group in data.groups])
+    overlap = f"trained and calibrated on {len(known):,} samples of {data.title}"
     if seen.all() or data.title == aflw2000.TITLE:
         raise DataError(f"the checkpoint was {overlap}; gate it on other images")
     protocol = (
-        f"The checkpoint was {overlap}, which are left out. "
+        f"The checkpoint was {overlap}, which are left out, as are their people and videos. "
         "It may have been trained on the others too, so their error may be optimistic."
     )
     return replace(data.select(np.flatnonzero(~seen)), protocol=protocol)

@@ -9,7 +9,7 @@ from typing import Protocol
 from converters.gate.precision import describe_weights, graph_faults
 from converters.gate.trial_run import require_no_crash
 from converters.results import Artifact
-from sdk.evaluation.evaluate import run_model
+from sdk.evaluation.answers import run_model
 from sdk.evaluation.graphs import read_graph
 from sdk.evaluation.model_files import sha256_of, size_of
 from sdk.progress import OnProgress

@@ -13,7 +13,7 @@ from converters.other_models.original import Original
 from converters.other_models.plausibility import check_description
 from converters.other_models.rewrites import simplify
 from converters.other_models.translation import require_known_ops
-from sdk.evaluation.evaluate import run_model
+from sdk.evaluation.answers import run_model
 from sdk.progress import OnProgress
 from sdk.runtime.errors import InputError, ModelError, first_line
 

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from converters.results import FLOAT_MODEL, ExportResult
 from quantization.layer_error import LayerError
+from sdk.plots import BLUE, GREEN, GREY, ORANGE, new_figure, save_figure
 from sdk.runtime.rotation import ANGLE_NAMES, Floats
 
-_COLORS = {FLOAT_MODEL: "#7a8594", "tflite": "#e8710a", "onnx": "#1a73e8", "coreml": "#12946b"}
+_COLORS = {FLOAT_MODEL: GREY, "tflite": ORANGE, "onnx": BLUE, "coreml": GREEN}
 _SIZE_INCHES = (9.6, 3.0)
 _MOST_LABELS = 12
 
@@ -20,7 +21,7 @@ _MOST_LABELS = 12
 def yaw_bands(result: ExportResult) -> str:
     scores = {FLOAT_MODEL: result.float_scores} if result.float_scores else {}
     scores |= {each.format: each.accuracy.scores for each in result.artifacts if each.accuracy}
-    figure = Figure(_SIZE_INCHES, layout="constrained")
+    figure = new_figure(*_SIZE_INCHES)
     axes, width = figure.subplots(), 0.8 / len(scores)
     bands = scores[FLOAT_MODEL].yaw_bands
     for position, (name, each) in enumerate(scores.items()):
@@ -36,8 +37,9 @@ def yaw_bands(result: ExportResult) -> str:
 
 
 def agreement(answers: Mapping[str, Floats]) -> str:
-    figure, reference = Figure(_SIZE_INCHES, layout="constrained"), answers[FLOAT_MODEL]
-    for column, axes in enumerate(figure.subplots(1, len(ANGLE_NAMES), sharey=True)):
+    figure, reference = new_figure(*_SIZE_INCHES), answers[FLOAT_MODEL]
+    figure.subplots(1, reference.shape[1], sharey=True)
+    for column, axes in enumerate(figure.axes):
         for name, angles in answers.items():
             if name != FLOAT_MODEL:
                 points = reference[:, column], (angles - reference)[:, column]
@@ -50,24 +52,22 @@ def agreement(answers: Mapping[str, Floats]) -> str:
 
 
 def layers(errors: Sequence[LayerError]) -> str:
-    figure = Figure(_SIZE_INCHES, layout="constrained")
+    figure = new_figure(*_SIZE_INCHES)
     axes = figure.subplots()
     own = [each.own_percent for each in errors]
     axes.bar(range(len(errors)), own, label="Own", color=_COLORS[FLOAT_MODEL])
-    axes.plot([each.accumulated_percent for each in errors], label="Accumulated", color="#e8710a")
+    axes.plot([each.accumulated_percent for each in errors], label="Accumulated", color=ORANGE)
     parts = groupby(range(len(errors)), key=lambda index: errors[index].name.partition(".")[0])
     starts = {next(indices): name for name, indices in parts if name not in ("input", "stem")}
-    if len(starts) > _MOST_LABELS:
-        starts = dict(list(starts.items())[:: len(starts) // (_MOST_LABELS // 2)])
-    axes.set_xticks(list(starts), list(starts.values()), ha="left", fontsize=8)
+    # Another network's ops form no named parts, so its axis counts them.
+    if len(starts) <= _MOST_LABELS:
+        axes.set_xticks(list(starts), list(starts.values()), ha="left", fontsize=8)
     axes.set(ylabel="Error (% of the activation)", xlabel="Activations, in the order of the graph")
     figure.legend(loc="outside right upper", frameon=False)
     return _data_uri(figure)
 
 
 def _data_uri(figure: Figure) -> str:
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
+    save_figure(figure, png)
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from converters.gate.data import GateFaces
+from sdk.evaluation.metrics import angle_errors
 from sdk.runtime.crop import CropSpec, Pixels
-from sdk.runtime.drawing import draw_axes
-from sdk.runtime.rotation import Floats, matrix_from_angles
+from sdk.runtime.drawing import with_axes
+from sdk.runtime.rotation import Floats
 
 _COUNT = 8
-_SIDE = 176
-_SPEC = CropSpec(_SIDE, box_scale=1.5, color="rgb")
+_SPEC = CropSpec(176, box_scale=1.5, color="rgb")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class WorstFace:
 def worst_faces(data: GateFaces, angles: Floats, float_angles: Floats) -> list[WorstFace]:
     """Against the labels, or against the float model where there are none."""
     expected = float_angles if data.truth is None else data.truth
-    errors = np.abs(angles - expected).mean(axis=1)
+    errors = angle_errors(angles, expected).mean(axis=1)
     worst = np.argsort(-errors)[:_COUNT]
     return [
         WorstFace(data.names[at], errors[at], _view(crop, angles[at]), _view(crop, expected[at]))
@@ -44,7 +44,5 @@ def worst_faces(data: GateFaces, angles: Floats, float_angles: Floats) -> list[W
 
 
 def _view(crop_rgb: Pixels, angles: Floats) -> View:
-    image, margin = crop_rgb[..., ::-1].copy(), _SIDE / 8
-    draw_axes(image, matrix_from_angles(angles), (margin, margin, _SIDE - margin, _SIDE - margin))
-    jpeg = cv2.imencode(".jpg", image)[1].tobytes()
+    jpeg = cv2.imencode(".jpg", with_axes(crop_rgb[..., ::-1], angles))[1].tobytes()
     return View("data:image/jpeg;base64," + base64.b64encode(jpeg).decode(), angles.tolist())

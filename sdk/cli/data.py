@@ -1,5 +1,6 @@
 """`sdk data`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +9,9 @@ import typer
 import sdk
 from sdk.cli import options, terminal
 
-app = typer.Typer(no_args_is_help=True, help="Get and label data sets.")
+app = typer.Typer(no_args_is_help=True, help="Get, check and label data sets.")
+
+_FAULTS_SHOWN = 20
 
 
 @app.command()
@@ -23,6 +26,46 @@ def download(
     with terminal.working(context) as on_progress:
         archive = sdk.download_aflw2000(url, on_progress=on_progress)
     terminal.say(f"AFLW2000 is verified, and for non-commercial research only: {archive}")
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    data: Annotated[Path, typer.Argument(metavar="PATH", help=options.DATA_HELP)],
+    out: Annotated[Path, typer.Option(help="The folder for the pictures.")] = Path("data-check"),
+    as_json: options.Json = False,
+) -> None:
+    """Count a data set's faces, list its faults, and draw its poses."""
+    with terminal.working(context) as on_progress:
+        result = sdk.check_data(data, out, on_progress=on_progress)
+    if as_json:
+        typer.echo(json.dumps(result.to_dict()))
+    else:
+        _print_check(result)
+    if result.faults:
+        raise typer.Exit(terminal.EXIT_BAD_INPUT)
+
+
+def _print_check(result: "sdk.DataCheck") -> None:
+    terminal.say(f"{result.data}. {result.protocol}\n")
+    terminal.say(f"Faces: {result.faces:,}\nImages: {result.images:,}")
+    terminal.say(f"Groups that a split keeps whole: {result.groups:,}\n")
+    gaps = vars(result.from_bundled_model)
+    terminal.print_table(
+        ("Angle", "Least", "Most", "From the bundled model"),
+        (
+            (name.capitalize(), *terminal.figures("{:z.1f}°", *ends, gaps[name]))
+            for name, ends in result.angle_ranges.items()
+        ),
+    )
+    terminal.say(f"\nFaults: {len(result.faults):,}")
+    for fault in result.faults[:_FAULTS_SHOWN]:
+        terminal.say(f"  {terminal.printable(fault)}")
+    if len(result.faults) > _FAULTS_SHOWN:
+        terminal.say("  --json lists the rest.")
+    for note in result.notes:
+        terminal.say(note)
+    terminal.say(f"\nPoses: {result.poses_plot}\nSheet: {result.faces_sheet}")
 
 
 @app.command()

@@ -1,13 +1,20 @@
 """`sdk eval`."""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sdk
 from sdk.cli import options, terminal
 from sdk.runtime.backends import Device
+
+if TYPE_CHECKING:
+    from sdk.evaluation.evaluate import Evaluation
+    from sdk.evaluation.occlusion import Occlusion
+
+_PLOT = Path("occlusion.png")
 
 
 def run(
@@ -21,18 +28,46 @@ def run(
         str | None,
         typer.Option(help=f"{options.DETECTOR_HELP} Also a checkpoint.", show_default="bundled"),
     ] = None,
+    occlusion: Annotated[
+        bool, typer.Option("--occlusion", help="Also cover the eyes and the mouth, by up to half.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="The plot of --occlusion.", show_default=str(_PLOT))
+    ] = None,
     device: Annotated[Device, typer.Option(help="gpu is LiteRT's GPU delegate.")] = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's error on labelled faces."""
+    if plot and not occlusion:
+        raise sdk.InputError("--plot is the plot of --occlusion; give that too")
+    evaluate, plot = sdk.evaluate, plot or _PLOT
+    if occlusion:
+        from sdk.plots import require_replaceable
+
+        require_replaceable(plot)
     with terminal.working(context) as on_progress:
-        finder = options.other_detector(detector) or detector
-        result = sdk.evaluate(
-            model, data, detect=detect, detector=finder, device=device, on_progress=on_progress
+        result = evaluate(
+            model,
+            data,
+            detect=detect,
+            detector=options.other_detector(detector) or detector,
+            occlusion=occlusion,
+            device=device,
+            on_progress=on_progress,
         )
+        if result.occlusion:
+            result.occlusion.plot(plot)
     if as_json:
         typer.echo(json.dumps(result.to_dict()))
         return
+    _print(result)
+    if result.occlusion:
+        _print_occlusion(result.occlusion)
+        terminal.say(f"\nPlot: {plot}")
+    terminal.say(f"\nProtocol: {result.protocol}")
+
+
+def _print(result: "Evaluation") -> None:
     terminal.say(f"{result.model} ({result.precision}) on {result.data}, run on {result.runtime}\n")
     groups = [
         ("All", result.samples, result.mae, result.rotation_error),
@@ -41,7 +76,7 @@ def run(
     terminal.print_table(
         ("Faces", "Samples", "Yaw", "Pitch", "Roll", "Mean", "Rotation"),
         (
-            (name, f"{samples:,}", *(f"{error:.2f}°" for error in (*vars(mae).values(), rotation)))
+            (name, f"{samples:,}", *terminal.figures("{:.2f}°", *vars(mae).values(), rotation))
             for name, samples, mae, rotation in groups
         ),
     )
@@ -51,4 +86,18 @@ def run(
         terminal.say(f"\nFound {found.found_percent:.1f}% of {found.faces:,}; by yaw, {bands}.")
         given = found.mae_with_given_boxes.mean
         terminal.say(f"With the given boxes, the same faces have a mean error of {given:.2f}°.")
-    terminal.say(f"\nProtocol: {result.protocol}")
+
+
+def _print_occlusion(occlusion: "Occlusion") -> None:
+    terminal.say(f"\nAngles within {occlusion.threshold_degrees:g}°, and the mean error\n")
+    terminal.print_table(
+        ("Covered", "Yaw", "Pitch", "Roll", "Mean", "Error"),
+        (
+            (
+                f"{level.region.capitalize()} {level.covered_percent:g}%",
+                *terminal.figures("{:.1f}%", *vars(level.accurate_percent).values()),
+                f"{level.mae.mean:.2f}°",
+            )
+            for level in occlusion.levels
+        ),
+    )

@@ -16,13 +16,12 @@ Model = Annotated[
         help="An exported model, a checkpoint or a run's folder.", show_default="bundled int8 model"
     ),
 ]
+DATA_HELP = (
+    "A CSV of labels, 300W-LP, BIWI, Pointing'04 or, for testing, AFLW2000. "
+    "Add @train, @test or Pointing'04's people, as in @8-15, for a part."
+)
 TestData = Annotated[
-    Path | None,
-    typer.Option(
-        "--data",
-        help="AFLW2000 as a folder or zip, or a CSV of labels.",
-        show_default="downloaded AFLW2000",
-    ),
+    Path | None, typer.Option("--data", help=DATA_HELP, show_default="downloaded AFLW2000")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DETECTOR_HELP = "An exported detector, mtcnn, or yunet:FILE."

@@ -28,9 +28,17 @@ def say(text: str = "") -> None:
     _console(sys.stdout).print(text, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
 def print_error(error: Exception, console: Console | None = None) -> None:
-    text = "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(error))
+    text = printable(str(error))
     (console or _console(sys.stderr)).print(f"Error: {text}", style="red", soft_wrap=True)
+
+
+def figures(template: str, *values: float | None) -> list[str]:
+    return ["-" if value is None else template.format(value) for value in values]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

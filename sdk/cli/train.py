@@ -6,19 +6,20 @@ from typing import Annotated
 import typer
 
 import sdk
-from sdk.cli import terminal
+from sdk.cli import options, terminal
 
 
 def run(
     context: typer.Context,
-    data: Annotated[Path, typer.Option(help="A CSV of labels, or a folder with labels.csv.")],
+    data: Annotated[Path, typer.Option(help=options.DATA_HELP)],
     out: Annotated[Path, typer.Option(help="The run's folder. A stopped run resumes there.")],
     config: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A TOML file, or a shipped config's name."),
     ] = None,
     init: Annotated[
-        Path | None, typer.Option(metavar="CHECKPOINT", help="Start from these weights.")
+        Path | None,
+        typer.Option(metavar="CHECKPOINT", help="Fine-tune these weights, or those named bundled."),
     ] = None,
     teacher: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Labels each training crop anew.")
@@ -35,3 +36,4 @@ def run(
         f"{result.error_unit} on {result.validation_samples:,} validation samples"
     )
     terminal.say(f"Checkpoint: {result.checkpoint}")
+    terminal.say(f"Curves: {result.curves}")

@@ -5,17 +5,19 @@ import io
 import re
 import zipfile
 from pathlib import Path
+from typing import cast
 
 import numpy as np
-import scipy.io
 
 from sdk.data.faces import FaceSet
 from sdk.data.files import DataFile, read_bytes
+from sdk.data.mat_label import box_around, read_mat_label
 from sdk.runtime.errors import DataError, InputError, first_line
 from sdk.runtime.images import read_image
 from sdk.runtime.rotation import LARGEST_ANGLE, Floats
 
 TITLE = "AFLW2000"
+IMAGE = re.compile(r"image\d{5}\.(jpg|mat)", re.IGNORECASE)
 PROTOCOL = (
     "The 1,969 of 2,000 faces with every angle within ±99°. With s the longer side of the box "
     "around the 68 landmarks, the face box is s wide and 1.28 s high, centred 0.15 s higher. "
@@ -25,9 +27,7 @@ PROTOCOL = (
 _PAIRS = 2000
 _CONTENT_SHA256 = "b786d48b979938494c0776912b3db13e607e50b96a419d1575fc272e27b4190e"
 
-_BOX_HEIGHT, _BOX_RISE = 1.28, 0.15
 _LARGEST_FILE_BYTES = 2**20
-_FILE_NAME = re.compile(r"image\d{5}\.(jpg|mat)")
 
 
 def read_aflw2000(path: Path) -> FaceSet:
@@ -50,14 +50,14 @@ def read_aflw2000(path: Path) -> FaceSet:
             f"{path} is not the original AFLW2000: an image or a label has been changed"
         )
 
-    names = tuple(f"{stem}.jpg" for stem in stems)
-    faces = FaceSet(TITLE, PROTOCOL, tuple(images), names, boxes, angles)
+    names = tuple(image.name for image in images)
+    faces = FaceSet(TITLE, PROTOCOL, cast(DataFile, images[0].parent), names, names, boxes, angles)
     return faces.select(np.flatnonzero(np.abs(angles).max(axis=1) <= LARGEST_ANGLE))
 
 
 def is_aflw2000_image(file: Path) -> bool:
     """By its name and the label beside it."""
-    return bool(_FILE_NAME.fullmatch(file.name.lower())) and file.with_suffix(".mat").exists()
+    return bool(IMAGE.fullmatch(file.name)) and file.with_suffix(".mat").exists()
 
 
 def _find_files(path: Path) -> dict[str, DataFile]:
@@ -76,14 +76,14 @@ def _find_files(path: Path) -> dict[str, DataFile]:
 
     folders: dict[str, dict[str, DataFile]] = {}
     for file, size in entries:
-        if _FILE_NAME.fullmatch(file.name.lower()):
+        if IMAGE.fullmatch(file.name):
             if size > _LARGEST_FILE_BYTES:
                 raise DataError(f"{file} has {size:,} bytes, too many for a file of AFLW2000")
             folders.setdefault(str(file.parent), {})[file.name.lower()] = file
     if not folders:
         raise DataError(
             f"{path} is not a data set; expected AFLW2000's imageNNNNN.jpg and .mat files, "
-            "or an unpacked folder with labels.csv at its top"
+            "and any other set unpacked"
         )
     return max(folders.values(), key=len)
 
@@ -108,18 +108,5 @@ def _require_readable(path: Path, images: list[DataFile]) -> None:
 
 
 def _label(file: DataFile) -> tuple[Floats, Floats]:
-    """Yaw, pitch and roll, and the box that a face detector would give."""
-    content = read_bytes(file)
-    try:
-        fields = scipy.io.loadmat(io.BytesIO(content), variable_names=("Pose_Para", "pt3d_68"))
-        angles = np.degrees(fields["Pose_Para"][0, [1, 0, 2]].astype(np.float64))
-        points = fields["pt3d_68"][[0, 1]].astype(np.float64)
-    except Exception as error:  # SciPy's reader fails on a damaged file in many ways.
-        raise DataError(
-            f"{file} is damaged or not an AFLW2000 label: {first_line(error)}"
-        ) from error
-    low, high = points.min(axis=1), points.max(axis=1)
-    side = (high - low).max()
-    centre = (low + high) / 2 - (0, _BOX_RISE * side)
-    half = np.array([side, _BOX_HEIGHT * side]) / 2
-    return angles, np.concatenate([centre - half, centre + half])
+    angles, points = read_mat_label(file, "pt3d_68", TITLE)
+    return angles, box_around(points, np.ptp(points, axis=1).max())

@@ -47,7 +47,8 @@ class Views(NamedTuple):
 
     def seen(self, angles: Floats) -> Floats:
         """The poses in these views. If there are more views than faces, the faces repeat."""
-        return self._mirror(turn_angles(np.resize(angles, (len(self.turns), 3)), self.turns))
+        repeated = np.resize(angles, (len(self.turns), angles.shape[1]))
+        return self._mirror(turn_angles(repeated, self.turns))
 
     def undone(self, seen: Floats) -> Floats:
         return turn_angles(self._mirror(seen), -self.turns)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sdk.data.files import OnFault, refuse
 from sdk.runtime.crop import Box, box_fault
 from sdk.runtime.errors import DataError, first_line
 
@@ -24,12 +25,10 @@ class Row:
         return DataError(f"{self.path}, line {self.line}: {fault}")
 
     def image(self) -> str:
-        if not self.cells["image"]:
-            raise self.error("image is empty")
         return self.cells["image"].replace("\\", "/")
 
     def number(self, column: str) -> float:
-        cell = self.cells[column]
+        cell = self.cells.get(column, "")
         try:
             number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
@@ -38,15 +37,20 @@ class Row:
             raise self.error(f"expected a number for {column}, got {cell!r}")
         return number
 
-    def box(self) -> Box:
+    def box(self) -> Box | None:
+        """None if all its cells are empty or absent."""
+        if not any(map(self.cells.get, BOX_COLUMNS)):
+            return None
         x1, y1, x2, y2 = map(self.number, BOX_COLUMNS)
         if fault := box_fault((x1, y1, x2, y2)):
             raise self.error(fault)
         return x1, y1, x2, y2
 
 
-def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """Each filled row, with those of its cells that were asked for."""
+def read_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), on_fault: OnFault = refuse
+) -> Iterator[Row]:
+    """Each filled row, with those of its cells that were asked for and that the header has."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             header_line, delimiter, header = _find_header(path, file, required)
@@ -54,42 +58,34 @@ def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ())
             if repeated := [name for name in columns if header.count(name) > 1]:
                 raise DataError(f"{path}, line {header_line}: column {repeated[0]} appears twice")
             positions = {name: header.index(name) for name in columns}
+            # Some programs drop the empty cells at a row's end.
+            fewest = 1 + max(positions[name] for name in required)
             reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
             lines_read = header_line
             for cells in ([cell.strip() for cell in each] for each in reader):
                 line, lines_read = lines_read + 1, header_line + reader.line_num
-                named = {name: cells[at] for name, at in positions.items() if at < len(cells)}
-                row = Row(path, line, named)
-                if any(_swallows_a_row(cell, delimiter, len(required)) for cell in cells):
+                padded = cells + [""] * (len(header) - len(cells))
+                row = Row(path, line, {name: padded[at] for name, at in positions.items()})
+                if any(_swallows_a_row(cell, delimiter, len(columns)) for cell in cells):
                     raise row.error("a quote is not closed")
                 if not any(cells):
                     continue
-                if any(name not in named for name in required) or any(cells[len(header) :]):
-                    raise row.error(f"expected {len(header)} cells, got {len(cells)}")
-                grouped = [named[name] for name in BOX_COLUMNS if _GROUPED.fullmatch(named[name])]
-                if delimiter == "," and grouped:
-                    raise row.error(
-                        f"{grouped[0]!r} may have a thousands separator or a decimal comma; "
-                        "save the boxes without commas"
-                    )
-                yield row
+                if len(cells) < fewest or any(cells[len(header) :]):
+                    on_fault(row.error(f"expected {len(header)} cells, got {len(cells)}"))
+                elif delimiter == "," and (grouped := _grouped_number(row)):
+                    fault = f"{grouped!r} may have a thousands separator or a decimal comma"
+                    on_fault(row.error(f"{fault}; save the boxes without commas"))
+                else:
+                    yield row
     except UnicodeDecodeError:
         raise DataError(f"{path} is not UTF-8 text; save the labels as 'CSV UTF-8'") from None
     except (OSError, csv.Error) as error:
         raise DataError(f"cannot read {path}: {first_line(error)}") from error
 
 
-def image_files(path: Path, names: Sequence[str], lines: Sequence[int]) -> tuple[Path, ...]:
-    """Names are relative to the CSV's folder, or absolute."""
-    if not names:
-        raise DataError(f"{path} has a header but no faces")
-    files = tuple(path.parent / name for name in names)
-    if missing := [index for index, file in enumerate(files) if not file.is_file()]:
-        raise DataError(
-            f"{path} is incomplete: {len(missing)} of {len(files)} rows name a missing image, "
-            f"first {names[missing[0]]!r} on line {lines[missing[0]]}"
-        )
-    return files
+def _grouped_number(row: Row) -> str | None:
+    cells = (row.cells.get(name, "") for name in BOX_COLUMNS)
+    return next(filter(_GROUPED.fullmatch, cells), None)
 
 
 def _swallows_a_row(cell: str, delimiter: str, columns: int) -> bool:

@@ -1,4 +1,4 @@
-"""The cached copy of AFLW2000. This is the only module that touches the network."""
+"""The cached copy of AFLW2000."""
 
 import os
 import tempfile

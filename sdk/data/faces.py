@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sdk.data.files import DataFile, content_id, held_out_images, read_picture
+from sdk.data.files import DataFile, OnFault, content_id, read_picture, refuse
+from sdk.data.splits import held_out
 from sdk.runtime.crop import CropSpec, Pixels, box_fault, crop_face
 from sdk.runtime.errors import DataError
 from sdk.runtime.rotation import Floats
@@ -17,23 +18,36 @@ from sdk.runtime.rotation import Floats
 
 @dataclass(frozen=True)
 class FaceSet:
-    """One entry per face. `names` are the images as the data set spells them."""
+    """One entry per face. `names` are the images' paths from `root`.
+
+    `angles` has two columns in a set without roll. A split keeps each of the `groups` whole.
+    Only between a reader and the detector may a box be NaN.
+    """
 
     title: str
     protocol: str
-    files: tuple[DataFile, ...]
+    root: DataFile
     names: tuple[str, ...]
+    groups: tuple[str, ...]
     boxes_xyxy: Floats
     angles: Floats
 
     def __len__(self) -> int:
-        return len(self.files)
+        return len(self.names)
+
+    @property
+    def files(self) -> tuple[DataFile, ...]:
+        return tuple(self.root / name for name in self.names)
+
+    @property
+    def has_roll(self) -> bool:
+        return bool(self.angles.shape[1] == 3)
 
     def select(self, indices: NDArray[np.integer]) -> Self:
         return replace(
             self,
-            files=tuple(self.files[index] for index in indices),
             names=tuple(self.names[index] for index in indices),
+            groups=tuple(self.groups[index] for index in indices),
             boxes_xyxy=self.boxes_xyxy[indices],
             angles=self.angles[indices],
         )
@@ -44,14 +58,18 @@ class FaceSet:
             rows.setdefault(name, []).append(index)
         return rows
 
-    def iter_images(self) -> Iterator[tuple[Pixels, list[int]]]:
+    def iter_images(self, on_fault: OnFault = refuse) -> Iterator[tuple[Pixels, list[int]]]:
         """Each image once, however many faces it holds, with the indices of those faces."""
         for name, indices in self.rows_by_image().items():
-            image = read_picture(self.files[indices[0]], name, self.title)
-            for x1, y1, x2, y2 in self.boxes_xyxy[indices]:
-                if fault := box_fault((x1, y1, x2, y2), image.shape):
-                    raise DataError(f"{self.title}: in {name}, {fault}")
-            yield image, indices
+            try:
+                image = read_picture(self.root / name, name, self.title)
+                for x1, y1, x2, y2 in self.boxes_xyxy[indices]:
+                    if not np.isnan(x1) and (fault := box_fault((x1, y1, x2, y2), image.shape)):
+                        raise DataError(f"{self.title}: in {name}, {fault}")
+            except DataError as error:
+                on_fault(error)
+            else:
+                yield image, indices
 
     def iter_crops(
         self, spec: CropSpec, border: int = cv2.BORDER_CONSTANT
@@ -68,16 +86,17 @@ class FaceSet:
         return crops
 
     def split(self, validation_fraction: float) -> tuple[Self, Self]:
-        """Training and validation faces. No image is on both sides, and row order is irrelevant."""
-        validates = held_out_images(self.title, self.names, validation_fraction)
+        """Training and validation faces. No group is on both sides, and row order is irrelevant."""
+        validates = held_out(self.title, self.groups, validation_fraction)
         return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
 
     def labels_sha256(self) -> str:
-        names = "\n".join(self.names).encode()
-        return hashlib.sha256(names + self.boxes_xyxy.tobytes() + self.angles.tobytes()).hexdigest()
+        """The groups count too, where they are more than the images."""
+        lines = self.names if self.groups == self.names else self.names + self.groups
+        text = "\n".join(lines).encode()
+        return hashlib.sha256(text + self.boxes_xyxy.tobytes() + self.angles.tobytes()).hexdigest()
 
     def image_ids(self) -> list[str]:
         """For each face, a short hash of its image file's content."""
-        files = dict(zip(self.names, self.files, strict=True))
-        ids = {name: content_id(file) for name, file in files.items()}
+        ids = {name: content_id(self.root / name) for name in dict.fromkeys(self.names)}
         return [ids[name] for name in self.names]

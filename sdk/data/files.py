@@ -5,21 +5,24 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import DataError, InputError, first_line
 from sdk.runtime.images import read_image
 
 DataFile = Path | zipfile.Path
+OnFault = Callable[[DataError], None]
 
 # As `sdk data label` names a video's frames.
 VIDEO_FRAME = re.compile(r"(?P<video>.*-frames/(?P<stem>[^/]*)-[0-9a-f]{8})/\d{6,}\.jpg")
 _ID_DIGITS = 16
+
+
+def refuse(fault: DataError) -> None:
+    """The default for a fault in one face: the whole set is refused."""
+    raise fault
 
 
 def read_bytes(file: DataFile) -> bytes:
@@ -38,15 +41,3 @@ def read_picture(file: DataFile, name: str, set_title: str) -> Pixels:
 
 def content_id(file: DataFile) -> str:
     return hashlib.sha256(read_bytes(file)).hexdigest()[:_ID_DIGITS]
-
-
-def held_out_images(set_title: str, names: Sequence[str], fraction: float) -> NDArray[np.bool_]:
-    """Which of `names` validate. An image or a video stays whole, and the order is irrelevant."""
-    origins = [frame["video"] if (frame := VIDEO_FRAME.fullmatch(name)) else name for name in names]
-    ordered = sorted(set(origins), key=lambda name: hashlib.sha256(name.encode()).digest())
-    if len(ordered) < 2:
-        raise DataError(
-            f"{set_title} has one image or video; a validation split needs at least two"
-        )
-    held_out = set(ordered[: max(1, int(len(ordered) * fraction))])
-    return np.array([origin in held_out for origin in origins])

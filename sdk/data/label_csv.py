@@ -1,52 +1,113 @@
 """The two CSVs of labels: poses for MR-CapsNet, and boxes alone for the detector."""
 
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from sdk.data.csv_table import BOX_COLUMNS, Row, image_files, read_rows
+from sdk.data.csv_table import BOX_COLUMNS, Row, read_rows
 from sdk.data.faces import FaceSet
+from sdk.data.files import OnFault, refuse
+from sdk.data.image_paths import ImagePaths
+from sdk.data.labelled_images import NO_BOX
 from sdk.data.scenes import Marks, Scene, SceneSet
+from sdk.data.splits import linked_groups
 from sdk.runtime.boxes import as_boxes
 from sdk.runtime.crop import Box
+from sdk.runtime.errors import DataError
 from sdk.runtime.rotation import ANGLE_NAMES
 
 COLUMNS = ("image", *BOX_COLUMNS, *ANGLE_NAMES)
 LABELS_COLUMN, MODEL_LABELLED = "labels", "model-labelled"
+_GROUP_COLUMNS = ("person", "sequence")
 _FLAGS = dict.fromkeys(("", "0", "0.0", "false"), False) | dict.fromkeys(("1", "1.0", "true"), True)
+_FEWEST_ROWS_TO_TELL_RADIANS = 3
 
 
-def read_label_csv(path: Path) -> FaceSet:
-    lines, names, boxes, poses = [], [], [], []
-    protocol = "Every row of the CSV, with its boxes."
-    model_labelled = 0
-    for row in read_rows(path, COLUMNS, optional=(LABELS_COLUMN,)):
-        model_labelled += row.cells.get(LABELS_COLUMN, "").lower().startswith(MODEL_LABELLED)
+def read_label_csv(path: Path, on_fault: OnFault = refuse) -> FaceSet:
+    """Where a row has no box, the box is NaN."""
+    names, lines, numbers, model_labelled = [], array("q"), array("d"), 0
+    links: dict[str, list[str]] = {column: [] for column in _GROUP_COLUMNS}
+    optional = (*BOX_COLUMNS, "roll", LABELS_COLUMN, *_GROUP_COLUMNS)
+    for row, name in _rows_with_images(path, ("image", "yaw", "pitch"), optional, on_fault):
+        try:
+            numbers.extend((*(row.box() or NO_BOX), *_angles(row)))
+        except DataError as error:
+            on_fault(error)
+            continue
+        names.append(name)
         lines.append(row.line)
-        names.append(row.image())
-        boxes.append(row.box())
-        poses.append([row.number(name) for name in ANGLE_NAMES])
-        if max(map(abs, poses[-1])) > 180:
-            raise row.error(f"expected angles in degrees within ±180, got {poses[-1]}")
+        model_labelled += row.cells.get(LABELS_COLUMN, "").lower().startswith(MODEL_LABELLED)
+        for column, values in links.items():
+            values.append(row.cells.get(column, "").casefold())
+    if not names:
+        raise DataError(f"{path} has a header but no faces that can be used")
+
+    boxes, angles = np.hsplit(np.reshape(numbers, (-1, 7)), [4])
+    if np.isnan(angles[:, 2]).all():
+        angles = angles[:, :2]
+    protocol = "Every row of the CSV."
     if model_labelled:
         protocol += f" {model_labelled:,} of its poses are {MODEL_LABELLED}."
-    files = image_files(path, names, lines)
-    return FaceSet(str(path), protocol, files, tuple(names), np.array(boxes), np.array(poses))
+    groups = linked_groups(names, *links.values())
+    faces = FaceSet(str(path), protocol, path.parent, tuple(names), groups, boxes, angles)
+    faulty = dict(_faults_between_rows(faces))
+    for index, fault in sorted(faulty.items()):
+        on_fault(Row(path, lines[index], {}).error(fault))
+    faces = faces.select(np.setdiff1d(np.arange(len(faces)), list(faulty)))
+    if len(faces) >= _FEWEST_ROWS_TO_TELL_RADIANS and 0 < np.abs(faces.angles).max() <= math.pi:
+        on_fault(DataError(f"{path} has no angle past ±π, so they look like radians; use degrees"))
+    return faces
 
 
 def read_box_csv(path: Path) -> SceneSet:
     """A row without a box names an image that has no face."""
-    lines, names = [], []
+    names = []
+    links: dict[str, list[str]] = {column: [] for column in _GROUP_COLUMNS}
     faces: dict[str, list[tuple[Box, bool]]] = {}
-    for row in read_rows(path, ("image", *BOX_COLUMNS), optional=("ignore",)):
-        lines.append(row.line)
-        names.append(row.image())
-        of_image = faces.setdefault(names[-1], [])
-        if any(row.cells[name] for name in BOX_COLUMNS):
-            of_image.append((row.box(), not _is_ignored(row)))
-    files = dict(zip(names, image_files(path, names, lines), strict=True))
-    scenes = (Scene(files[name], name, _marks(each)) for name, each in faces.items())
+    optional = ("ignore", *_GROUP_COLUMNS)
+    for row, name in _rows_with_images(path, ("image", *BOX_COLUMNS), optional, refuse):
+        names.append(name)
+        of_image = faces.setdefault(name, [])
+        if box := row.box():
+            of_image.append((box, not _is_ignored(row)))
+        for column, values in links.items():
+            values.append(row.cells.get(column, "").casefold())
+    if not names:
+        raise DataError(f"{path} has a header but no faces")
+    groups = dict(zip(names, linked_groups(names, *links.values()), strict=True))
+    scenes = (Scene(path.parent / name, name, groups[name], _marks(faces[name])) for name in faces)
     return SceneSet(str(path), tuple(scenes))
+
+
+def _rows_with_images(
+    path: Path, required: Sequence[str], optional: Sequence[str], on_fault: OnFault
+) -> Iterator[tuple[Row, str]]:
+    paths = ImagePaths(path.parent)
+    for row in read_rows(path, required, optional, on_fault):
+        if name := paths.find(row.image()):
+            yield row, name
+        else:
+            on_fault(row.error(f"the image {row.image()!r} is missing"))
+
+
+def _angles(row: Row) -> list[float]:
+    angles = [row.number(name) for name in ANGLE_NAMES if name != "roll" or row.cells.get(name)]
+    if max(map(abs, angles)) > 180:
+        raise row.error(f"expected angles in degrees within ±180, got {angles}")
+    return [*angles, math.nan][:3]
+
+
+def _faults_between_rows(faces: FaceSet) -> Iterator[tuple[int, str]]:
+    for index in np.flatnonzero(np.isnan(faces.angles[:, -1])).tolist():
+        yield index, "roll is empty, and other rows have it"
+    rows_of_image = Counter(faces.names)
+    for index in np.flatnonzero(np.isnan(faces.boxes_xyxy[:, 0])).tolist():
+        if rows_of_image[faces.names[index]] > 1:
+            yield index, "its image has several rows, so each needs a box"
 
 
 def _is_ignored(row: Row) -> bool:

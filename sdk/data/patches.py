@@ -1,8 +1,8 @@
 """Faces cut once, with room around them, so that a training step decodes no image."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from sdk.data.faces import FaceSet
-from sdk.runtime.crop import CropSpec, Pixels
+from sdk.runtime.crop import CropSpec, Pixels, crop_face
 
 # Room for the crop to turn, move and grow, at a resolution that survives a second resampling.
 _CONTEXT = 5 / 3
@@ -19,18 +19,29 @@ _OVERSAMPLING = 1.5
 
 @dataclass(frozen=True)
 class Patches:
-    """BGR or grey squares, each centred on a face whose box is `box_side` pixels long."""
+    """BGR or grey squares, each centred on a face. They are read, not mapped, to hold no memory."""
 
     file: Path
-    box_side: float
+    spec: CropSpec
 
-    @cached_property
-    def pixels(self) -> Pixels:
-        return np.asarray(np.load(self.file, mmap_mode="r"))
+    @property
+    def box_side(self) -> float:
+        """The length of each face's box."""
+        return self.spec.size / self.spec.box_scale
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Path, float]]:
-        """Another process maps the file itself."""
-        return type(self), (self.file, self.box_side)
+    def read(self, indices: Iterable[int]) -> Pixels:
+        wanted = list(indices)
+        patches = np.empty((len(wanted), *self.spec.shape), np.uint8)
+        with self.file.open("rb", buffering=0) as file:
+            for patch, index in zip(patches, wanted, strict=True):
+                file.seek(int(index) * patch.nbytes)
+                file.readinto(patch.data)
+        return patches
+
+    def plain_crops(self, indices: Iterable[int], spec: CropSpec) -> Pixels:
+        low, high = (self.spec.size - self.box_side) / 2, (self.spec.size + self.box_side) / 2
+        box = (low, low, high, high)
+        return np.array([crop_face(patch.squeeze(), box, spec) for patch in self.read(indices)])
 
     @classmethod
     def cached(
@@ -41,12 +52,12 @@ class Patches:
         wide = CropSpec(size, spec.box_scale * _CONTEXT, spec.color)
         if not file.exists():
             partial = file.with_suffix(".partial")
-            patches = np.lib.format.open_memmap(partial, "w+", np.uint8, (len(faces), *wide.shape))
             # A black border would turn with the face, and give away the angle to be learned.
-            for done, (index, patch) in enumerate(faces.iter_crops(wide, cv2.BORDER_REFLECT), 1):
-                patches[index] = patch[..., ::-1]
-                on_face(done)
-            patches.flush()
-            del patches
+            patches = faces.iter_crops(wide, cv2.BORDER_REFLECT)
+            with partial.open("wb") as stream:
+                for done, (index, patch) in enumerate(patches, 1):
+                    stream.seek(index * math.prod(wide.shape))
+                    stream.write(patch[..., ::-1].tobytes())
+                    on_face(done)
             partial.replace(file)
-        return cls(file, size / wide.box_scale)
+        return cls(file, wide)

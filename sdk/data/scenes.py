@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdk.data.faces import FaceSet
-from sdk.data.files import DataFile, content_id, held_out_images, read_picture
+from sdk.data.files import DataFile, content_id, read_picture
+from sdk.data.splits import held_out
 from sdk.runtime.boxes import as_boxes
 from sdk.runtime.crop import CropSpec, Pixels, box_fault, crop_face
 from sdk.runtime.errors import DataError
@@ -30,6 +31,7 @@ class Marks:
 class Scene:
     file: DataFile
     name: str
+    group: str
     marks: Marks
 
 
@@ -43,7 +45,9 @@ class SceneSet:
     def of(cls, faces: FaceSet) -> Self:
         """The images of labelled faces. They may show further faces."""
         scenes = (
-            Scene(faces.files[rows[0]], name, sure_marks(faces.boxes_xyxy[rows]))
+            Scene(
+                faces.root / name, name, faces.groups[rows[0]], sure_marks(faces.boxes_xyxy[rows])
+            )
             for name, rows in faces.rows_by_image().items()
         )
         return cls(faces.title, tuple(scenes))
@@ -55,11 +59,15 @@ class SceneSet:
     def names(self) -> list[str]:
         return [scene.name for scene in self.scenes]
 
+    @property
+    def groups(self) -> list[str]:
+        return [scene.group for scene in self.scenes]
+
     def select(self, indices: NDArray[np.integer]) -> Self:
         return replace(self, scenes=tuple(self.scenes[index] for index in indices))
 
     def split(self, validation_fraction: float) -> tuple[Self, Self]:
-        validates = held_out_images(self.title, self.names, validation_fraction)
+        validates = held_out(self.title, self.groups, validation_fraction)
         return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
 
     def image(self, scene: Scene) -> Pixels:

@@ -1,39 +1,99 @@
 """Recognises what `--data` points at."""
 
 import os
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from sdk.data import aflw2000
+from sdk.data import aflw2000, biwi, lp300w, pointing04
+from sdk.data.face_boxes import with_detected_boxes
 from sdk.data.faces import FaceSet
+from sdk.data.files import OnFault, refuse
 from sdk.data.label_csv import read_box_csv, read_label_csv
+from sdk.data.labelled_images import Listing
 from sdk.data.scenes import SceneSet
+from sdk.data.splits import TEST_SHARE
+from sdk.progress import OnProgress, ignore_progress
 from sdk.runtime.errors import DataError
 
 _LABELS = "labels.csv"
+_PARTS = ("train", "test")
+_IMAGES = {each.TITLE: each.IMAGE for each in (aflw2000, biwi, lp300w, pointing04)}
+_DEEPEST_FOLDER = 3
+_EXPECTED = (
+    f"expected a CSV of labels, a folder with {_LABELS} at its top, AFLW2000 as a folder or zip, "
+    "or the unpacked 300W-LP, BIWI or Pointing'04"
+)
 
 
-def open_faces(source: str | os.PathLike[str]) -> FaceSet:
-    """Opens AFLW2000 (a folder or a zip), a CSV of labels, or a folder that has labels.csv."""
-    table = _find_csv(Path(source))
-    return read_label_csv(table) if table else aflw2000.read_aflw2000(Path(source))
+def open_faces(
+    source: str | os.PathLike[str],
+    on_progress: OnProgress = ignore_progress,
+    on_fault: OnFault = refuse,
+) -> FaceSet:
+    """`source` is a path, which may end with @train, @test or Pointing'04's people, as in @1-7.
+
+    A face with a fault is left out if `on_fault` returns.
+    """
+    path, part = _path_and_part(source)
+    table = _find_csv(path)
+    title, names = (None, []) if table else _recognise(path)
+    listing = Listing(path, names, on_progress, on_fault)
+    if title == pointing04.TITLE:
+        return pointing04.read_pointing04(listing, part)
+    if part not in (None, *_PARTS):
+        raise DataError(f"expected @train or @test after {path}, got @{part}")
+    if title == biwi.TITLE:
+        return biwi.read_biwi(listing, part)
+    if title == aflw2000.TITLE:
+        if part:
+            raise DataError("AFLW2000 is a test set as a whole, and has no parts")
+        return aflw2000.read_aflw2000(path)
+    faces = read_label_csv(table, on_fault) if table else lp300w.read_300w_lp(listing)
+    if part:
+        faces = replace(faces.split(TEST_SHARE)[_PARTS.index(part)], title=f"{faces.title}@{part}")
+    return with_detected_boxes(faces, on_progress, on_fault)
 
 
-def open_scenes(source: str | os.PathLike[str]) -> SceneSet:
+def open_scenes(
+    source: str | os.PathLike[str], on_progress: OnProgress = ignore_progress
+) -> SceneSet:
     """The same, as whole images. The CSV needs no angles."""
-    table = _find_csv(Path(source))
-    return read_box_csv(table) if table else SceneSet.of(aflw2000.read_aflw2000(Path(source)))
+    path, part = _path_and_part(source)
+    table = None if part else _find_csv(path)
+    return read_box_csv(table) if table else SceneSet.of(open_faces(source, on_progress))
+
+
+def _path_and_part(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    if Path(source).exists():
+        return Path(source), None
+    path, _, part = os.fspath(source).rpartition("@")
+    if not (path and part and Path(path).exists()):
+        raise DataError(f"data set {Path(source)} does not exist")
+    return Path(path), part.lower()
 
 
 def _find_csv(path: Path) -> Path | None:
-    """None for what can only be AFLW2000."""
-    if not path.exists():
-        raise DataError(f"data set {path} does not exist")
     if path.is_dir():
         return max((file for file in path.iterdir() if file.name.lower() == _LABELS), default=None)
-    if path.suffix.lower() == ".zip":
-        return None
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return path
-    raise DataError(
-        f"{path} is not a data set; expected AFLW2000 as a folder or zip, or a CSV of labels"
-    )
+    return path if path.suffix.lower() in (".csv", ".tsv", ".txt") else None
+
+
+def _recognise(path: Path) -> tuple[str, list[str]]:
+    """A public set's title, by the names of its images, and their paths from `path`."""
+    if path.is_file() and path.suffix.lower() == ".zip":
+        return aflw2000.TITLE, []
+    found: dict[str, list[str]] = defaultdict(list)
+    for folder, subfolders, files in os.walk(path, followlinks=True):
+        inside = Path(folder).relative_to(path)
+        if len(inside.parts) == _DEEPEST_FOLDER:
+            subfolders.clear()
+        for title, pattern in _IMAGES.items():
+            for name in filter(pattern.fullmatch, files):
+                found[title].append((inside / name).as_posix())
+    if len(found) > 1:
+        raise DataError(f"{path} holds {' and '.join(sorted(found))}; name the folder of one")
+    if not found:
+        raise DataError(f"{path} is not a data set; {_EXPECTED}")
+    title, names = found.popitem()
+    return title, sorted(names)

@@ -41,6 +41,8 @@ def open_teacher(model: str | os.PathLike[str]) -> Teacher:
 class ExportedTeacher:
     def __init__(self, path: Path) -> None:
         self._backend = require_pose_model(open_backend(path, "cpu"))
+        if "roll" not in self._backend.info.angles:
+            raise ModelError(f"{path} gives no roll, which a teacher must")
         self.crop, self._lock = self._backend.info.crop, threading.Lock()
 
     def angles(self, crops: Pixels) -> Floats:

@@ -5,25 +5,23 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sdk.data.download import DOWNLOAD_COMMAND, cached_aflw2000
 from sdk.data.sources import open_faces
+from sdk.evaluation.answers import face_angles
 from sdk.evaluation.metrics import Scores, score
 from sdk.evaluation.model_files import is_checkpoint, sha256_of
+from sdk.evaluation.occlusion import PROTOCOL as OCCLUSION_PROTOCOL
+from sdk.evaluation.occlusion import Occlusion, measure_occlusion
 from sdk.evaluation.whole_images import DetectionScores, detection_scores, find_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Backend, Device, open_backend
 from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
-from sdk.runtime.crop import Pixels
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import DataError, InputError
-from sdk.runtime.pose import require_finite, require_pose_model
-from sdk.runtime.rotation import Floats
+from sdk.runtime.pose import require_pose_model
 
 FORMAT_VERSION = 1
-_FACES_PER_UPDATE = 256
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Evaluation(Scores):
     data: str
     protocol: str
     detection: DetectionScores | None
+    occlusion: Occlusion | None
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "format_version": FORMAT_VERSION}
@@ -46,12 +45,14 @@ def evaluate(
     *,
     detect: bool = False,
     detector: Detector | str | os.PathLike[str] | None = None,
+    occlusion: bool = False,
     device: Device = "auto",
     on_progress: OnProgress = ignore_progress,
 ) -> Evaluation:
     """By default, the bundled int8 model on the downloaded AFLW2000.
 
     With `detect`, or a `detector` (which may be a checkpoint), the boxes come from whole images.
+    `occlusion` also measures with the eyes and with the mouth covered.
     """
     on_progress(Progress("Loading the model"))
     path, backend = _open_model(POSE_MODEL if model is None else Path(model), device)
@@ -59,17 +60,17 @@ def evaluate(
     if isinstance(detector, str | os.PathLike) or (detect and detector is None):
         detector = FaceDetector(_open_model(Path(detector or DETECTOR_MODEL), device)[1])
     on_progress(Progress("Reading faces"))
-    faces = cached_aflw2000() if data is None else open_faces(data)
+    faces = cached_aflw2000() if data is None else open_faces(data, on_progress)
     if faces is None:
         raise DataError(
             f"there is no data to evaluate on; pass --data, or run `{DOWNLOAD_COMMAND}`"
         )
-    angles = run_model(backend, faces.crops(backend.info.crop), "Evaluating", on_progress)
+    (angles,) = face_angles(backend, faces, on_progress)
     detection = None
     if detector is not None:
         detected, found = find_faces(faces, detector, on_progress)
         detection, faces = detection_scores(faces.angles, found, angles), detected
-        angles = run_model(backend, faces.crops(backend.info.crop), "Evaluating", on_progress)
+        (angles,) = face_angles(backend, faces, on_progress)
     return Evaluation(
         **vars(score(angles, faces.angles)),
         model=path.name,
@@ -77,18 +78,10 @@ def evaluate(
         precision=backend.info.precision,
         runtime=backend.runtime,
         data=faces.title,
-        protocol=faces.protocol,
+        protocol=f"{faces.protocol} {OCCLUSION_PROTOCOL}" if occlusion else faces.protocol,
         detection=detection,
+        occlusion=measure_occlusion(backend, faces, on_progress) if occlusion else None,
     )
-
-
-def run_model(backend: Backend, crops: Pixels, task: str, on_progress: OnProgress) -> Floats:
-    """The output for every crop. One that is not a number is an error, never skipped."""
-    parts = []
-    for start in range(0, len(crops), _FACES_PER_UPDATE):
-        on_progress(Progress(task, start, len(crops)))
-        parts.append(backend.run(crops[start : start + _FACES_PER_UPDATE]))
-    return require_finite(np.concatenate(parts, dtype=np.float64))
 
 
 def _open_model(path: Path, device: Device) -> tuple[Path, Backend]:

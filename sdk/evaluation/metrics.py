@@ -12,11 +12,11 @@ _BAND_EDGES = (30, 60)
 
 @dataclass(frozen=True)
 class AngleErrors:
-    """Mean absolute errors. `mean` is that of the other three."""
+    """Means over faces. `roll` is None if the labels or the model lack it, and then in no mean."""
 
     yaw: float
     pitch: float
-    roll: float
+    roll: float | None
     mean: float
 
 
@@ -32,7 +32,10 @@ class YawBand:
 
 @dataclass(frozen=True)
 class Scores:
-    """`rotation_error` is the mean geodesic angle. A yaw band without faces is left out."""
+    """`rotation_error` is the mean geodesic angle, or without roll that between the directions.
+
+    A yaw band without faces is left out.
+    """
 
     samples: int
     mae: AngleErrors
@@ -41,12 +44,18 @@ class Scores:
 
 
 def score(predicted: Floats, truth: Floats) -> Scores:
-    errors, gaps = np.abs(predicted - truth), rotation_errors(predicted, truth)
+    errors, gaps = angle_errors(predicted, truth), rotation_errors(predicted, truth)
     bands = tuple(
-        YawBand(name, int(inside.sum()), _means(errors[inside]), float(gaps[inside].mean()))
+        YawBand(name, int(inside.sum()), means_by_angle(errors[inside]), float(gaps[inside].mean()))
         for name, inside in yaw_band_members(truth)
     )
-    return Scores(len(truth), _means(errors), float(gaps.mean()), bands)
+    return Scores(len(truth), means_by_angle(errors), float(gaps.mean()), bands)
+
+
+def angle_errors(first: Floats, second: Floats) -> Floats:
+    """The absolute differences in the angles that both have."""
+    shared = min(first.shape[-1], second.shape[-1])
+    return np.abs(first[..., :shared] - second[..., :shared])
 
 
 def yaw_band_members(truth: Floats) -> list[tuple[str, np.typing.NDArray[np.bool_]]]:
@@ -57,11 +66,15 @@ def yaw_band_members(truth: Floats) -> list[tuple[str, np.typing.NDArray[np.bool
 
 
 def rotation_errors(first: Floats, second: Floats) -> Floats:
-    """For each pair of poses, the angle of the rotation that takes one to the other."""
-    trace = np.sum(matrix_from_angles(first) * matrix_from_angles(second), axis=(-2, -1))
-    return np.asarray(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+    """For each pair of poses, the angle of the least rotation from one to the other."""
+    products = matrix_from_angles(first) * matrix_from_angles(second)
+    if min(first.shape[-1], second.shape[-1]) == 2:
+        cosine = products[..., 2].sum(axis=-1)
+    else:
+        cosine = (products.sum(axis=(-2, -1)) - 1) / 2
+    return np.asarray(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
 
 
-def _means(errors: Floats) -> AngleErrors:
-    yaw, pitch, roll = errors.mean(axis=0).tolist()
-    return AngleErrors(yaw, pitch, roll, mean=float(errors.mean()))
+def means_by_angle(errors: Floats) -> AngleErrors:
+    yaw, pitch, *roll = errors.mean(axis=0).tolist()
+    return AngleErrors(yaw, pitch, roll[0] if roll else None, mean=float(errors.mean()))

@@ -154,13 +154,13 @@ class SqueezeExcite(Block):
 class Stage(Block):
     """Halves the resolution, then applies residual blocks, attention and SE."""
 
-    def __init__(self, name: str, inputs: int, width: int, blocks: int) -> None:
+    def __init__(self, name: str, inputs: int, width: int, blocks: int, excites: bool) -> None:
         super().__init__(name)
         self.steps = [
             Conv(f"{name}.entry", inputs, width, 3, stride=2, relu=True),
             *(ResidualBlock(f"{name}.block{number + 1}", width) for number in range(blocks)),
             ResidualAttention(f"{name}.attention", width),
-            SqueezeExcite(f"{name}.se", width),
+            *([SqueezeExcite(f"{name}.se", width)] if excites else []),
         ]
 
     def call(self, x: Tensor, *, hooks: Hooks) -> Tensor:

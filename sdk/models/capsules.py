@@ -9,8 +9,8 @@ from sdk.models.hooks import Hooks
 from sdk.models.routing import Tensor, squash
 
 
-class PrimaryCapsules(Block):
-    """Pools each stage to one grid, reduces it by 1×1, and combines the capsules in pairs."""
+class ReducedMap(Block):
+    """Pools each stage to one grid, reduces it by 1×1, and joins the three."""
 
     def __init__(self, name: str, config: ModelConfig) -> None:
         super().__init__(name)
@@ -18,6 +18,40 @@ class PrimaryCapsules(Block):
             Conv(f"{name}.reduce{stage + 1}", config.stage_widths[stage], reduced, gain=0.5)
             for stage, reduced in enumerate(config.reduced_widths)
         ]
+
+    def reduce(self, stages: list[Tensor], hooks: Hooks) -> Tensor:
+        mark, grid = hooks.marker(self.name), stages[-1].shape[1]
+        maps = []
+        for features, reduction in zip(stages, self.reductions, strict=True):
+            if (factor := features.shape[1] // grid) > 1:
+                features = ops.max_pool(features, factor, factor)
+            maps.append(reduction(features, hooks=hooks, range_name=f"{self.name}.joined"))
+        # Bounded, because int8 cannot hold the squared lengths of both long and short capsules.
+        return mark("tanh", ops.tanh(mark("joined", ops.concatenate(maps, axis=-1))))
+
+
+class DenseAggregation(ReducedMap):
+    """For the ablation without capsules: one dense layer feeds the regression."""
+
+    def __init__(self, name: str, config: ModelConfig) -> None:
+        super().__init__(name, config)
+        self.size = config.pose_capsule_size
+        self.inputs = (config.input_size // BACKBONE_STRIDE) ** 2 * sum(config.reduced_widths)
+        self.dense = Conv(f"{name}.dense", self.inputs, STAGES * self.size, gain=0.5)
+
+    def call(self, stages: list[Tensor], *, hooks: Hooks) -> Tensor:
+        """Gives (batch, 1, stages, size)."""
+        flat = ops.reshape(self.reduce(stages, hooks), (-1, 1, 1, self.inputs))
+        vectors = ops.tanh(self.dense(flat, hooks=hooks))
+        bounded = hooks.activation(f"{self.name}.dense.tanh", vectors)
+        return ops.reshape(bounded, (-1, 1, STAGES, self.size))
+
+
+class PrimaryCapsules(ReducedMap):
+    """Combines the reduced map's capsules in pairs."""
+
+    def __init__(self, name: str, config: ModelConfig) -> None:
+        super().__init__(name, config)
         self.size, self.width = config.capsule_size, sum(config.reduced_widths) // 2
         self.shares = self.add_weight(
             (2 * self.width // self.size,), keras.initializers.Constant(0.7), name="shares"
@@ -31,14 +65,7 @@ class PrimaryCapsules(Block):
     def call(self, stages: list[Tensor], *, hooks: Hooks) -> Tensor:
         """The stages' maps to (batch, grid, grid, capsules * size)."""
         mark, grid = hooks.marker(self.name), stages[-1].shape[1]
-        maps = []
-        for features, reduction in zip(stages, self.reductions, strict=True):
-            if (factor := features.shape[1] // grid) > 1:
-                features = ops.max_pool(features, factor, factor)
-            maps.append(reduction(features, hooks=hooks, range_name=f"{self.name}.joined"))
-        joined = mark("joined", ops.concatenate(maps, axis=-1))
-        # Bounded, because int8 cannot hold the squared lengths of both long and short capsules.
-        bounded = mark("tanh", ops.tanh(joined))
+        bounded = self.reduce(stages, hooks)
         kernel = hooks.weight(f"{self.name}.combination.kernel", self.combination_kernel())
         combined = mark("combined", ops.conv(bounded, kernel))
         capsules = ops.reshape(combined, (-1, grid * grid, self.width // self.size, self.size))

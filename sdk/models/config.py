@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from sdk.runtime.crop import Color, CropSpec
 from sdk.runtime.detection.cells import Cells
+from sdk.runtime.rotation import ANGLE_NAMES
 from sdk.settings import Settings
 
 # The upper bounds keep a damaged checkpoint's header from building a network that fills memory.
@@ -26,12 +27,14 @@ class ModelConfig(Settings):
     color: Color = "gray"
     box_scale: float = Field(default=1.1, ge=0.5, le=4)
 
-    stem_width: Width = 16
-    stage_widths: tuple[Width, Width, Width] = (24, 48, 96)
-    stage_blocks: tuple[Depth, Depth, Depth] = (1, 1, 2)
+    stem_width: Width = 8
+    stage_widths: tuple[Width, Width, Width] = (16, 32, 64)
+    stage_blocks: tuple[Depth, Depth, Depth] = (1, 1, 3)
     reduced_widths: tuple[Width, Width, Width] = (8, 8, 16)
+    squeeze_excite: bool = True
 
-    intermediate_capsules: CapsuleSize = 16
+    capsules: bool = True
+    intermediate_capsules: CapsuleSize = 8
     capsule_size: CapsuleSize = 8
     pose_capsule_size: CapsuleSize = 16
     routing_iterations: int = Field(default=2, ge=1, le=8)
@@ -39,6 +42,7 @@ class ModelConfig(Settings):
     regression_width: Width = 32
     regression_bins: int = Field(default=3, ge=2, le=33)
     dropout: float = Field(default=0.0, ge=0, lt=1)
+    roll: bool = True
 
     @model_validator(mode="after")
     def _capsules_fill_the_reduced_map(self) -> Self:
@@ -49,6 +53,10 @@ class ModelConfig(Settings):
     @property
     def crop(self) -> CropSpec:
         return CropSpec(self.input_size, self.box_scale, self.color)
+
+    @property
+    def angles(self) -> tuple[str, ...]:
+        return ANGLE_NAMES if self.roll else ANGLE_NAMES[:2]
 
 
 class DetectorSizes(Settings):

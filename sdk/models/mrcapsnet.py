@@ -1,8 +1,13 @@
 """MR-CapsNet: Fang et al., IEEE Access 2021, DOI 10.1109/ACCESS.2021.3119615."""
 
 from sdk.models.blocks import Stage, Stem
-from sdk.models.capsules import IntermediateCapsules, PoseCapsules, PrimaryCapsules
-from sdk.models.config import STAGES, ModelConfig
+from sdk.models.capsules import (
+    DenseAggregation,
+    IntermediateCapsules,
+    PoseCapsules,
+    PrimaryCapsules,
+)
+from sdk.models.config import ModelConfig
 from sdk.models.hooks import Hooks
 from sdk.models.network import Network
 from sdk.models.regression import MultiStageRegression
@@ -10,7 +15,7 @@ from sdk.models.routing import Tensor
 
 
 class MRCapsNet(Network):
-    """Normalized crops (batch, size, size, channels) to yaw, pitch and roll in degrees."""
+    """Normalized crops (batch, size, size, channels) to the config's angles, in degrees."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__("mrcapsnet", config.crop, "pose")
@@ -18,12 +23,15 @@ class MRCapsNet(Network):
         widths = (config.stem_width, *config.stage_widths)
         self.stem = Stem(config.crop.shape[2], widths[0], stride=2)
         self.stages = [
-            Stage(f"stage{s + 1}", widths[s], widths[s + 1], config.stage_blocks[s])
-            for s in range(STAGES)
+            Stage(f"stage{s + 1}", widths[s], widths[s + 1], blocks, config.squeeze_excite)
+            for s, blocks in enumerate(config.stage_blocks)
         ]
-        self.primary = PrimaryCapsules("primary", config)
-        self.intermediate = IntermediateCapsules("intermediate", config)
-        self.pose = PoseCapsules("pose", config, self.intermediate.count)
+        if config.capsules:
+            self.primary = PrimaryCapsules("primary", config)
+            self.intermediate = IntermediateCapsules("intermediate", config)
+            self.pose = PoseCapsules("pose", config, self.intermediate.count)
+        else:
+            self.dense = DenseAggregation("primary", config)
         self.regression = MultiStageRegression(config)
         self.built = True
 
@@ -34,6 +42,10 @@ class MRCapsNet(Network):
         for stage in self.stages:
             x = stage(x, hooks=hooks)
             maps.append(x)
+        return self.regression(self._aggregate(maps, hooks), hooks=hooks, training=training)
+
+    def _aggregate(self, maps: list[Tensor], hooks: Hooks) -> Tensor:
+        if not self.config.capsules:
+            return self.dense(maps, hooks=hooks)
         primary = self.primary(maps, hooks=hooks)
-        capsules = self.pose(primary, self.intermediate(primary, hooks=hooks), hooks=hooks)
-        return self.regression(capsules, hooks=hooks, training=training)
+        return self.pose(primary, self.intermediate(primary, hooks=hooks), hooks=hooks)

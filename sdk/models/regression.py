@@ -11,7 +11,6 @@ from sdk.models.routing import Tensor
 
 SCOPE = "regression"
 _SPAN_DEGREES = 198.0
-_ANGLES = 3
 
 
 class Dense(Block):
@@ -33,14 +32,15 @@ class BinBranch(Block):
     def __init__(self, name: str, config: ModelConfig) -> None:
         super().__init__(name)
         width, self.bins = config.regression_width, config.regression_bins
+        self.angles = len(config.angles)
         self.dropout = keras.layers.Dropout(config.dropout, name=f"{name}.dropout")
         self.hidden = Dense(f"{name}.hidden", width, width // 2)
-        self.values = Dense(f"{name}.values", width // 2, _ANGLES * self.bins, gain=0.1)
+        self.values = Dense(f"{name}.values", width // 2, self.angles * self.bins, gain=0.1)
 
     def call(self, x: Tensor, *, hooks: Hooks, training: bool = False) -> Tensor:
         hidden = self.hidden(self.dropout(x, training=training), hooks=hooks)
         values = self.values(hooks.activation(f"{self.name}.tanh", ops.tanh(hidden)), hooks=hooks)
-        return ops.reshape(values, (-1, 1, _ANGLES, self.bins))
+        return ops.reshape(values, (-1, 1, self.angles, self.bins))
 
 
 class RegressionStage(Block):
@@ -50,7 +50,7 @@ class RegressionStage(Block):
         super().__init__(name)
         width, bins = config.regression_width, config.regression_bins
         self.main = Dense(f"{name}.main", config.pose_capsule_size, width, gain=4.0)
-        self.theta = Dense(f"{name}.theta", width, _ANGLES, gain=0.1)
+        self.theta = Dense(f"{name}.theta", width, len(config.angles), gain=0.1)
         self.p = BinBranch(f"{name}.p", config)
         self.beta = BinBranch(f"{name}.beta", config)
         self.centres = (np.arange(bins, dtype=np.float32) - (bins - 1) / 2).reshape(1, 1, 1, bins)
@@ -58,14 +58,14 @@ class RegressionStage(Block):
     def call(
         self, capsule: Tensor, *, hooks: Hooks, training: bool = False
     ) -> tuple[Tensor, Tensor]:
-        """Gives θ as (batch, 1, 3, 1), and p·(i + β) as (batch, 1, 3, bins)."""
+        """Gives θ as (batch, 1, angles, 1), and p·(i + β) as (batch, 1, angles, bins)."""
         mark = hooks.marker(self.name)
         features = self.main(capsule, hooks=hooks, relu=True)
         theta = mark("theta.tanh", ops.tanh(self.theta(features, hooks=hooks)))
         p = mark("p.softmax", ops.softmax(self.p(features, hooks=hooks, training=training)))
         beta = mark("beta.tanh", ops.tanh(self.beta(features, hooks=hooks, training=training)))
         centres = mark("centres", beta + hooks.weight(f"{self.name}.centres", self.centres))
-        return ops.reshape(theta, (-1, 1, _ANGLES, 1)), mark("weighted", p * centres)
+        return ops.reshape(theta, (-1, 1, theta.shape[-1], 1)), mark("weighted", p * centres)
 
 
 class MultiStageRegression(Block):
@@ -77,7 +77,7 @@ class MultiStageRegression(Block):
         self.stages = [RegressionStage(f"{SCOPE}.stage{s + 1}", config) for s in range(STAGES)]
 
     def call(self, capsules: Tensor, *, hooks: Hooks, training: bool = False) -> Tensor:
-        """(batch, 1, stages, size) to (batch, 3), in degrees."""
+        """(batch, 1, stages, size) to (batch, angles), in degrees."""
         terms, width = [], None
         for index, stage in enumerate(self.stages):
             mark = hooks.marker(stage.name)
@@ -90,4 +90,4 @@ class MultiStageRegression(Block):
             terms.append(hooks.activation(f"{SCOPE}.joined", weighted * width))
         joined = hooks.activation(f"{SCOPE}.joined", ops.concatenate(terms, axis=-1))
         total = hooks.activation(f"{SCOPE}.total", ops.sum(joined, axis=-1, keepdims=True))
-        return ops.reshape(total, (-1, _ANGLES))
+        return ops.reshape(total, (-1, total.shape[2]))

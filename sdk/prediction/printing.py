@@ -29,10 +29,12 @@ class Printout:
 def _rows(result: Prediction) -> list[str]:
     when = ("-", "-") if result.timestamp is None else (result.frame, f"{result.timestamp:.3f}")
     name = result.name if result.name.isprintable() else repr(result.name)
-    faces = [
+    faces: list[tuple[object, ...]] = [
         (
             face.id or "-",
-            *(f"{angle:z.1f}" for angle in (face.yaw, face.pitch, face.roll)),
+            f"{face.yaw:z.1f}",
+            f"{face.pitch:z.1f}",
+            "-" if face.roll is None else f"{face.roll:z.1f}",
             f"{face.score:.2f}",
             " ".join(f"{side:z.0f}" for side in face.box),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from sdk.runtime.crop import Box, Pixels
 from sdk.runtime.face import Face
-from sdk.runtime.rotation import Floats
+from sdk.runtime.rotation import Floats, matrix_from_angles
 
 _HEAD_AXES = np.diag([1, 1, -1])
 _BGR_COLORS = ((40, 40, 235), (60, 200, 40), (255, 110, 20))
@@ -25,6 +25,13 @@ def draw_faces(image_bgr: Pixels, faces: Iterable[Face]) -> None:
         if face.id is not None:
             font, place = cv2.FONT_HERSHEY_SIMPLEX, (x1, max(y1 - 4 * thickness, 14 * thickness))
             cv2.putText(image_bgr, str(face.id), place, font, thickness / 2, _WHITE, thickness)
+
+
+def with_axes(crop_bgr: Pixels, angles: Floats) -> Pixels:
+    """A copy of a square crop, with the axes at its centre."""
+    image, near, far = crop_bgr.copy(), len(crop_bgr) / 8, 7 * len(crop_bgr) / 8
+    draw_axes(image, matrix_from_angles(angles), (near, near, far, far))
+    return image
 
 
 def draw_axes(image_bgr: Pixels, rotation: Floats, box_xyxy: Box) -> None:

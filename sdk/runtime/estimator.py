@@ -115,8 +115,8 @@ class HeadPoseEstimator:
         smoothing: Smoothing | None = DEFAULT_SMOOTHING,
     ) -> Tracker:
         """For another stream: the same models, with ids and camera settings of its own."""
-        viewpoint = Viewpoint(field_of_view).with_reference(reference)
-        return Tracker(self._pipeline, viewpoint, smoothing)
+        viewpoint = Viewpoint(field_of_view, has_roll=self._pipeline.has_roll)
+        return Tracker(self._pipeline, viewpoint.with_reference(reference), smoothing)
 
 
 def _checked(boxes: ArrayLike, image_shape: tuple[int, ...]) -> list[Detection]:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from sdk.runtime.errors import MissingExtraError
 
-_EVAL = ("filelock", "pooch", "scipy")
+_EVAL = ("filelock", "matplotlib", "pooch", "scipy")
 _TRAIN = (*_EVAL, "keras", "pydantic", "safetensors")
 _MODULES = {
     "onnx": ("onnx", "onnxruntime"),
@@ -14,7 +14,7 @@ _MODULES = {
     "eval": _EVAL,
     "train": (*_TRAIN, "tensorflow"),
     "jax": (*_TRAIN, "jax"),
-    "export": (*_TRAIN, "tensorflow", "jinja2", "matplotlib", "onnx", "onnxruntime", "tf2onnx"),
+    "export": (*_TRAIN, "tensorflow", "jinja2", "onnx", "onnxruntime", "tf2onnx"),
     "demo": ("aiohttp", "cryptography", "segno"),
 }
 

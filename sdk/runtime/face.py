@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sdk.runtime.crop import Box
+from sdk.runtime.detection import prominence
 from sdk.runtime.rotation import Floats
-
-_SURE_SCORE = 0.85
 
 
 @dataclass(frozen=True)
@@ -16,12 +15,13 @@ class Face:
 
     Yaw is positive when the face points to the image's left, pitch when it points up, and roll
     when the head tilts clockwise. `image_rotation` is the pose as it looks in the picture, before
-    any field of view or reference: the one to draw. Only a tracked face has an `id`.
+    any field of view or reference: the one to draw. Only a tracked face has an `id`. From a model
+    without roll, `roll` is None and the rotations are those of a roll of zero.
     """
 
     yaw: float
     pitch: float
-    roll: float
+    roll: float | None
     rotation: Floats = field(compare=False, repr=False)
     image_rotation: Floats = field(compare=False, repr=False)
     box: Box
@@ -39,7 +39,7 @@ class Face:
             "id": self.id,
             "yaw": round(self.yaw, 3),
             "pitch": round(self.pitch, 3),
-            "roll": round(self.roll, 3),
+            "roll": None if self.roll is None else round(self.roll, 3),
             "rotation": self.rotation.round(6).tolist(),
             "box": [round(value, 2) for value in self.box],
             "score": round(self.score, 3),
@@ -47,5 +47,5 @@ class Face:
 
 
 def main_face(faces: Iterable[Face]) -> Face:
-    """The largest of those that are surely faces, so that a print on a shirt is passed over."""
-    return max(faces, key=lambda face: (face.score >= _SURE_SCORE, face.area))
+    """The largest of those that are surely faces."""
+    return max(faces, key=lambda face: prominence(face.box, face.score))

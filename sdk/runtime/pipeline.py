@@ -16,6 +16,7 @@ class Pipeline:
 
     def __init__(self, pose: Backend, open_detector: Callable[[], Detector]) -> None:
         self.pose = require_pose_model(pose)
+        self.has_roll = "roll" in pose.info.angles
         self._open_detector = open_detector
         self._detector: Detector | None = None
         self._pose_lock, self._detector_lock = threading.Lock(), threading.RLock()
@@ -38,14 +39,14 @@ class Pipeline:
         return [each for each in plain if not box_fault(each.box, pixels.shape)]
 
     def angles(self, pixels: Pixels, boxes: Sequence[Box]) -> list[Angles]:
-        """As the heads look in the picture."""
+        """As the heads look in the picture. Without roll, they stand upright."""
         spec, poses = self.pose.info.crop, []
         for box in boxes:
             crop = crop_face(pixels, box, spec)
             with self._pose_lock:
                 outputs = self.pose.run(crop[None])
-            yaw, pitch, roll = outputs[0].tolist()
-            if not math.isfinite(yaw + pitch + roll):
+            angles = outputs[0].tolist()
+            if not math.isfinite(sum(angles)):
                 require_finite(outputs)
-            poses.append((yaw, pitch, roll))
+            poses.append((angles[0], angles[1], angles[2] if self.has_roll else 0.0))
         return poses

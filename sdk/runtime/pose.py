@@ -9,11 +9,11 @@ from sdk.runtime.rotation import ANGLE_NAMES, Floats
 
 
 def require_pose_model(backend: Backend) -> Backend:
-    """Passes a model whose `run` gives (N, 3): yaw, pitch and roll in degrees."""
+    """Passes a model whose `run` gives rows of yaw, pitch and, if it has one, roll in degrees."""
     info = backend.info
     if info.task != POSE_TASK:
         raise ModelError(f"expected a {POSE_TASK} model, got one for {info.task}")
-    if (info.encoding, info.angles) != (EULER_DEGREES, ANGLE_NAMES):
+    if info.encoding != EULER_DEGREES or info.angles not in (ANGLE_NAMES, ANGLE_NAMES[:2]):
         raise ModelError(f"this SDK cannot decode {info.angles} as {info.encoding}; upgrade it")
     return backend
 

@@ -2,6 +2,7 @@
 
 Angles are (yaw, pitch, roll) in degrees along the last axis. With x right, y down and z into the
 image, the head's rotation is Rx(-pitch) @ Ry(yaw) @ Rz(roll), and a frontal face points along -z.
+Yaw and pitch alone say where the face points, and labels or models without roll have just those.
 """
 
 import math
@@ -24,8 +25,10 @@ CONVENTION = (
 
 
 def matrix_from_angles(angles: ArrayLike) -> Floats:
-    """(..., 3) angles to (..., 3, 3) rotation matrices."""
+    """(..., 3) angles to (..., 3, 3) rotation matrices. An absent roll counts as zero."""
     radians = np.radians(np.asarray(angles, dtype=np.float64)).T
+    if len(radians) == 2:
+        radians = np.concatenate([radians, np.zeros_like(radians[:1])])
     rows = _matrix_rows(*np.sin(radians), *np.cos(radians))
     return np.array(rows).swapaxes(0, 1).T
 
@@ -73,10 +76,11 @@ def wrap_degrees(degrees: Floats) -> Floats:
 
 def mirror_angles(angles: ArrayLike) -> Floats:
     """The pose in the left-right mirror image."""
-    return np.asarray(angles, dtype=np.float64) * (-1, 1, -1)
+    angles = np.asarray(angles, dtype=np.float64)
+    return np.asarray(angles * (-1, 1, -1)[: angles.shape[-1]])
 
 
 def turn_angles(angles: ArrayLike, clockwise_degrees: ArrayLike) -> Floats:
     """The pose after the image is turned. Only for a frontal face is this an addition to roll."""
     turn = matrix_from_angles(np.multiply.outer(clockwise_degrees, (0, 0, 1)))
-    return angles_from_matrix(turn @ matrix_from_angles(angles))
+    return angles_from_matrix(turn @ matrix_from_angles(angles))[..., : np.shape(angles)[-1]]

@@ -21,6 +21,7 @@ class Viewpoint:
 
     field_of_view: float | None = None
     reference: Angles | None = None
+    has_roll: bool = True
 
     def __post_init__(self) -> None:
         if self.field_of_view is not None:
@@ -55,7 +56,7 @@ class Viewpoint:
     def still_face(self, seen: Angles, detection: Detection, shape: Sequence[int]) -> Face:
         """Where nothing turns them, the model's angles need not come back from their matrix."""
         rotation = matrix_of(*seen)
-        if self.field_of_view is None and self.reference is None:
+        if self.field_of_view is None and self.reference is None and self.has_roll:
             return Face(*seen, rotation, rotation, *detection)
         return self.face(rotation, detection, shape)
 
@@ -71,4 +72,5 @@ class Viewpoint:
             # On the left: a tilted camera turns the whole scene, whatever the head then does.
             rotation = matrix_of(*self.reference).T @ rotation
         yaw, pitch, roll = angles_from_matrix(rotation).tolist()
+        roll = roll if self.has_roll else None
         return Face(yaw, pitch, roll, rotation, image_rotation, *detection, face_id)

@@ -80,7 +80,7 @@ class Checkpoint:
             checkpoint_sha256=self.sha256(),
         )
         if not isinstance(config, DetectorConfig):
-            return info
+            return replace(info, angles=config.model.angles)
         return replace(
             info,
             task=config.task,

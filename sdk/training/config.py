@@ -67,12 +67,17 @@ TrainingConfig = Annotated[PoseConfig | DetectorConfig, Field(discriminator="tas
 
 
 def continued_from(initial: TrainingConfig, config: TrainingConfig | None) -> TrainingConfig:
-    """The weights bring their network's sizes, and their terms."""
+    """The weights bring their sizes and their terms. A pose config's defaults are `fine-tune`."""
     config = config or type(initial)()
     if config.task != initial.task:
         raise InputError(f"the config is for {config.task}, and --init for {initial.task}")
     if "model" in config.model_fields_set and config.model != initial.model:
         raise InputError("the config's [model] is not that of --init; leave it out")
+    if isinstance(config, PoseConfig):
+        given = config.model_dump(exclude_unset=True)
+        for table, keys in load_config("fine-tune").model_dump(exclude_unset=True).items():
+            given[table] = keys | given.get(table, {})
+        config = PoseConfig.model_validate(given)
     stated = (terms for terms in (config.terms, initial.terms) if terms != _NO_TERMS)
     terms = " ".join(dict.fromkeys(stated)) or _NO_TERMS
     return config.model_copy(update={"model": initial.model, "terms": terms})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,15 @@ Loss = Callable[[Any, Any, Any], Any]
 Draw = dict[str, NDArray[Any]]
 
 
+class Shard(NamedTuple):
+    """Which of several machines this is. Each draws an equal part of every batch."""
+
+    number: int = 0
+    total: int = 1
+
+
 class Course(Protocol):
-    """Its samples are faces or images. A batch depends only on the seed and the step."""
+    """Its samples are faces or images. A batch depends only on the seed, step and shard."""
 
     training_samples: int
     validation_inputs: Pixels
@@ -42,5 +49,5 @@ def steps_per_epoch(samples: int, recipe: Recipe) -> int:
     return math.ceil(samples / recipe.batch_size)
 
 
-def seeded(recipe: Recipe, purpose: int, number: int) -> np.random.Generator:
-    return np.random.default_rng([recipe.seed, purpose, number])
+def seeded(recipe: Recipe, purpose: int, *numbers: int) -> np.random.Generator:
+    return np.random.default_rng([recipe.seed, purpose, *numbers])

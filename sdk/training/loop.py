@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from contextlib import closing
+from contextlib import closing, suppress
 from statistics import fmean
 from typing import SupportsFloat
 
@@ -15,7 +15,9 @@ from quantization.calibration import calibrate
 from sdk.progress import OnProgress, Progress
 from sdk.runtime.errors import InputError
 from sdk.training.checkpoint import Checkpoint, CheckpointHeader
+from sdk.training.cluster import Cluster
 from sdk.training.course import Course, steps_per_epoch
+from sdk.training.curves import CurvePoint, write_curves
 from sdk.training.float_model import FloatModel, build_network
 from sdk.training.loader import batches
 from sdk.training.optimizer import make_optimizer
@@ -28,7 +30,7 @@ _STEPS_IN_FLIGHT = 2
 
 
 class TrainingLoop:
-    """Starts from the `saved` variables if there are any."""
+    """Starts from the `saved` variables if there are any. Only the chief validates and saves."""
 
     def __init__(
         self,
@@ -37,38 +39,52 @@ class TrainingLoop:
         saved: Arrays,
         course: Course,
         initial: Checkpoint | None,
+        cluster: Cluster,
     ) -> None:
         self._folder, self._start, self._course, self._config = folder, start, course, start.config
         recipe = start.config.training
         self._per_epoch = steps_per_epoch(course.training_samples, recipe)
-        self._steps = recipe.epochs * self._per_epoch
+        self._steps, self._is_chief = recipe.epochs * self._per_epoch, cluster.is_chief
         keras.utils.set_random_seed(recipe.seed)
-        self._network = FloatModel(initial).network if initial else build_network(start.config)
-        self._aware = None
-        if recipe.quantization_aware and initial:
-            self._aware = QuantizationAware(self._network, initial.header.ranges)
-        trained = self._network if self._aware is None else self._aware
-        optimizer = make_optimizer(recipe, self._per_epoch)
-        optimizer.build(trained.trainable_variables)
+        with cluster.scope():
+            self._network = FloatModel(initial).network if initial else build_network(start.config)
+            self._aware = None
+            if recipe.quantization_aware and initial:
+                self._aware = QuantizationAware(self._network, initial.header.ranges)
+            trained = self._network if self._aware is None else self._aware
+            optimizer = make_optimizer(recipe, self._per_epoch)
+            optimizer.build(trained.trainable_variables)
         self._variables = [*trained.variables, *optimizer.variables]
         for position, array in saved.items():
             self._variables[int(position)].assign(array)
-        self._stepper = make_stepper(trained, optimizer, course.loss(), self._steps)
+        self._stepper = make_stepper(
+            trained, optimizer, course.loss(), self._steps, cluster.strategy
+        )
         self._unread: deque[SupportsFloat] = deque()
         self._losses: deque[float] = deque(maxlen=self._per_epoch)
+        self._curve = list(start.curve)
+        self._training_seconds = self._loading_seconds = 0.0
 
     def run(self, workers: int, on_progress: OnProgress) -> None:
         """Trains to the last epoch."""
         first, between = self._start.step, self._per_epoch * self._config.training.validate_every
-        self._save_state(first)
+        if self._is_chief:
+            if self._start.initial_sha256 and not self._curve:
+                before = f"Before training: {self._described(self._measure(0))}"
+                on_progress(Progress("Training", 0, self._steps, before))
+            self._save_state(first)
         loader = batches(self._course, range(first, self._steps), workers, self._folder.batch_file)
         with closing(loader):
-            for step, batch in enumerate(loader, first + 1):
+            for step in range(first + 1, self._steps + 1):
+                asked = time.perf_counter()
+                batch = next(loader)
+                self._loading_seconds += time.perf_counter() - asked
                 self._unread.append(self._stepper.step(*batch))
-                validates = step % between == 0 or step == self._steps
-                saves = validates or time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS
+                validates = self._is_chief and (step % between == 0 or step == self._steps)
+                saves = validates or (self._is_chief and time.monotonic() > self._next_save)
                 self._read_losses(step, leave=0 if saves else _STEPS_IN_FLIGHT)
-                milestone = self._validate(step // self._per_epoch) if validates else None
+                self._training_seconds += time.perf_counter() - asked
+                milestone = self._validate(step) if validates else None
                 if saves:
                     self._save_state(step)
                 on_progress(Progress("Training", step, self._steps, milestone))
@@ -82,18 +98,37 @@ class TrainingLoop:
                     "lower training.learning_rate and use a new folder"
                 )
 
-    def _validate(self, epoch: int) -> str:
+    def _measure(self, step: int) -> CurvePoint:
         outputs = self._stepper.run(self._course.validation_inputs)
-        error, best = self._course.validation_error(outputs), self._folder.best()
-        improved = best is None or error < best.header.validation_error
+        point = CurvePoint(
+            epoch=step // self._per_epoch,
+            step=step,
+            loss=fmean(self._losses) if self._losses else None,
+            validation_error=self._course.validation_error(outputs),
+            training_seconds=self._training_seconds,
+            loading_seconds=self._loading_seconds,
+        )
+        self._curve.append(point)
+        self._training_seconds = self._loading_seconds = 0.0
+        # Windows locks a file that a spreadsheet has open, which must not end the run.
+        with suppress(PermissionError):
+            write_curves(self._curve, self._config.error_unit, self._folder.path)
+        return point
+
+    def _described(self, point: CurvePoint) -> str:
+        return f"validation error {point.validation_error:.2f}{self._config.error_unit}"
+
+    def _validate(self, step: int) -> str:
+        point, best = self._measure(step), self._folder.best()
+        improved = best is None or point.validation_error < best.header.validation_error
         if improved:
-            self._save_checkpoint(epoch, error)
+            self._save_checkpoint(point)
         return (
-            f"Epoch {epoch}/{self._config.training.epochs}: loss {fmean(self._losses):.2f}, "
-            f"validation error {error:.2f}{self._config.error_unit}{' (best)' if improved else ''}"
+            f"Epoch {point.epoch}/{self._config.training.epochs}: loss {point.loss:.2f}, "
+            f"{self._described(point)}{' (best)' if improved else ''}"
         )
 
-    def _save_checkpoint(self, epoch: int, error: float) -> None:
+    def _save_checkpoint(self, point: CurvePoint) -> None:
         self._stepper.sync()
         ranges = calibrate(self._network, self._course.calibration_inputs())
         header = CheckpointHeader(
@@ -101,8 +136,8 @@ class TrainingLoop:
             labels_sha256=self._start.labels_sha256,
             training_samples=self._course.training_samples,
             validation_samples=len(self._course.validation_inputs),
-            epoch=epoch,
-            validation_error=error,
+            epoch=point.epoch,
+            validation_error=point.validation_error,
             ranges=ranges if self._aware is None else ranges | self._aware.learned_ranges(),
             calibration_images=self._course.calibration_images,
             initial_sha256=self._start.initial_sha256,
@@ -114,5 +149,6 @@ class TrainingLoop:
     def _save_state(self, step: int) -> None:
         self._stepper.sync()
         arrays = {str(at): np.asarray(each.numpy()) for at, each in enumerate(self._variables)}
-        self._folder.save_state(self._start.model_copy(update={"step": step}), arrays)
-        self._saved_at = time.monotonic()
+        state = self._start.model_copy(update={"step": step, "curve": tuple(self._curve)})
+        self._folder.save_state(state, arrays)
+        self._next_save = time.monotonic() + _SAVE_EVERY_SECONDS

@@ -12,6 +12,7 @@ from sdk.runtime.errors import InputError
 from sdk.settings import Settings
 from sdk.training.checkpoint import BEST_CHECKPOINT, Checkpoint
 from sdk.training.config import TrainingConfig
+from sdk.training.curves import CurvePoint
 from sdk.training.tensor_file import Arrays, read_tensor_file, write_tensor_file
 
 _KIND = "training state"
@@ -23,6 +24,7 @@ class RunState(Settings):
     step: int
     initial_sha256: str | None = None
     teacher_sha256: str | None = None
+    curve: tuple[CurvePoint, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class RunFolder:
         return self.path / BEST_CHECKPOINT
 
     @property
-    def _state_file(self) -> Path:
+    def state_file(self) -> Path:
         return self.path / "resume.safetensors"
 
     @property
@@ -63,12 +65,12 @@ class RunFolder:
 
     def resume_point(self, fresh: RunState) -> tuple[RunState, Arrays]:
         """Where this run stopped, or `fresh`. Refuses a folder that holds another run."""
-        if not self._state_file.exists():
+        if not self.state_file.exists():
             if self.best_file.exists():
                 raise InputError(f"{self.path} holds another run's checkpoint; use a new folder")
             return fresh, {}
-        state, arrays = read_tensor_file(self._state_file, _KIND, RunState)
-        if state.model_copy(update={"step": 0}) != fresh:
+        state, arrays = read_tensor_file(self.state_file, _KIND, RunState)
+        if state.model_copy(update={"step": 0, "curve": ()}) != fresh:
             same_config = state.config == fresh.config
             difference = "other data, --init or --teacher" if same_config else "another config"
             raise InputError(
@@ -78,7 +80,7 @@ class RunFolder:
         return state, arrays
 
     def save_state(self, state: RunState, arrays: Arrays) -> None:
-        write_tensor_file(self._state_file, _KIND, state, arrays)
+        write_tensor_file(self.state_file, _KIND, state, arrays)
 
     def best(self) -> Checkpoint | None:
         return Checkpoint.load(self.best_file) if self.best_file.exists() else None

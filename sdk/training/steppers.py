@@ -25,12 +25,16 @@ class Stepper(Protocol):
     def run(self, inputs: Pixels) -> Floats: ...
 
 
-def make_stepper(network: Network, optimizer: Optimizer, loss: Loss, steps: int) -> Stepper:
-    """Starts from the values that the variables have now."""
+def make_stepper(
+    network: Network, optimizer: Optimizer, loss: Loss, steps: int, strategy: Any = None
+) -> Stepper:
+    """Starts from the values that the variables have now. `strategy` is tf.distribute's."""
 
     def loss_at(iteration: Tensor, targets: Tensor, outputs: Tensor) -> Tensor:
         return loss(targets, outputs, (ops.cast(iteration, "float32") + 1) / steps)
 
+    if strategy:
+        return _DistributedStepper(network, optimizer, loss_at, strategy)
     kind = _JaxStepper if keras.backend.backend() == "jax" else _KerasStepper
     return kind(network, optimizer, loss_at)
 
@@ -48,6 +52,40 @@ class _KerasStepper:
 
     def run(self, inputs: Pixels) -> Floats:
         return run_network(self._network, inputs)
+
+
+class _DistributedStepper(_KerasStepper):
+    """Keras 3's own step does not run on several machines."""
+
+    def __init__(
+        self, network: Network, optimizer: Optimizer, loss: Callable[..., Any], strategy: Any
+    ) -> None:
+        import tensorflow as tf
+
+        weights, devices = network.trainable_variables, len(strategy.extended.worker_devices)
+
+        def on_device(inputs: Tensor, targets: Tensor) -> Tensor:
+            with tf.GradientTape() as tape:
+                outputs = network(inputs, training=True)
+                value = ops.mean(loss(optimizer.iterations, targets, outputs))
+                # The optimizer adds up the devices' gradients.
+                share = value / strategy.num_replicas_in_sync
+            optimizer.apply(tape.gradient(share, weights), weights)
+            return share
+
+        def step(*batch: Tensor) -> Tensor:
+            # Every so many rows, so that a crop and its mirror image stay on one device.
+            parts = strategy.experimental_distribute_values_from_function(
+                lambda context: tuple(
+                    each[context.replica_id_in_sync_group % devices :: devices] for each in batch
+                )
+            )
+            return strategy.reduce("SUM", strategy.run(on_device, parts), axis=None)
+
+        self._network, self._step = network, tf.function(step, autograph=False)
+
+    def step(self, inputs: Pixels, targets: Floats) -> float:
+        return float(self._step(normalize(inputs), targets))
 
 
 class _JaxStepper:

@@ -14,9 +14,11 @@ from sdk.data.scenes import SceneSet
 from sdk.data.sources import open_faces, open_scenes
 from sdk.data.teacher import OpNet, Teacher, open_teacher
 from sdk.progress import OnProgress, Progress, ignore_progress
+from sdk.runtime.bundled import DETECTOR_CHECKPOINT, POSE_CHECKPOINT
 from sdk.runtime.errors import DataError, InputError, require_between
 from sdk.runtime.extras import keras_backend
 from sdk.training.checkpoint import Checkpoint
+from sdk.training.cluster import Cluster, joined_cluster
 from sdk.training.config import (
     DetectorConfig,
     PoseConfig,
@@ -24,7 +26,8 @@ from sdk.training.config import (
     continued_from,
     load_config,
 )
-from sdk.training.course import Course, steps_per_epoch
+from sdk.training.course import Course, Shard, steps_per_epoch
+from sdk.training.curves import CURVES_PLOT
 from sdk.training.detector.course import DetectorCourse
 from sdk.training.pose.course import PoseCourse
 from sdk.training.run_folder import RunFolder, RunState
@@ -33,6 +36,7 @@ from sdk.training.tensor_file import Arrays
 Config = TypeVar("Config", PoseConfig, DetectorConfig)
 Data = TypeVar("Data", FaceSet, SceneSet)
 
+_BUNDLED = "bundled"
 _MOST_WORKERS = 61  # Windows allows no more.
 
 
@@ -45,6 +49,7 @@ class TrainingResult:
     """
 
     checkpoint: Path
+    curves: Path
     best_epoch: int
     validation_error: float
     error_unit: str
@@ -54,7 +59,7 @@ class TrainingResult:
 
 
 class _Run(NamedTuple):
-    folder: RunFolder
+    out: Path
     initial: Checkpoint | None
     teacher_sha256: str | None
     workers: int
@@ -74,29 +79,41 @@ def train(
     """Trains the config's network into the folder `out`, or resumes the same run there.
 
     `config` is a TOML file, the name of a shipped config, or the settings themselves. `init` is
-    a checkpoint whose weights to start from. A `teacher` labels each training crop anew.
+    a checkpoint whose weights to start from, or "bundled". A `teacher` labels each crop anew.
     `workers` are processes that prepare batches; they import the calling script, so it needs a
     `__main__` guard.
     """
     require_between("the number of workers", workers, 0, _MOST_WORKERS)
     if isinstance(config, str | os.PathLike):
         config = load_config(config)
-    initial = None if init is None else Checkpoint.load(init)
+    initial = None if init is None else _open_initial(init, config)
     config = continued_from(initial.header.config, config) if initial else config or PoseConfig()
     if config.training.quantization_aware and initial is None:
         raise InputError("training.quantization_aware fine-tunes a trained model; give --init")
-    run = _Run(RunFolder(Path(out)), initial, None, workers, on_progress)
+    run = _Run(Path(out), initial, None, workers, on_progress)
     if isinstance(config, DetectorConfig):
         if teacher is not None:
             raise InputError("a teacher labels poses, and the config is for the detector")
-        return _train(config, open_scenes(data), DetectorCourse, run)
-    if teacher is None:
-        if config.augmentation.reshape_chance:
-            raise InputError("augmentation.reshape_chance changes the poses; give --teacher")
-        return _train(config, open_faces(data), PoseCourse, run)
-    course = partial(PoseCourse, teacher=_open_teacher(Path(teacher)))
-    run = run._replace(teacher_sha256=_sha256(Path(teacher)))
-    return _train(config, open_faces(data), course, run)
+        return _train(config, open_scenes(data, on_progress), DetectorCourse, run)
+    if teacher is None and config.augmentation.reshape_chance:
+        raise InputError("augmentation.reshape_chance changes the poses; give --teacher")
+    taught_by = None if teacher is None else _open_teacher(Path(teacher))
+    run = run._replace(teacher_sha256=None if teacher is None else _sha256(Path(teacher)))
+    faces = open_faces(data, on_progress)
+    if not faces.has_roll and config.model.roll and teacher is None:
+        outcome = "the model keeps the roll that it gives now"
+        if initial is None:
+            model = config.model.model_copy(update={"roll": False})
+            config, outcome = config.model_copy(update={"model": model}), "the model will give none"
+        on_progress(Progress("Reading labels", milestone=f"The labels have no roll, so {outcome}"))
+    return _train(config, faces, partial(PoseCourse, teacher=taught_by, initial=initial), run)
+
+
+def _open_initial(init: str | os.PathLike[str], config: TrainingConfig | None) -> Checkpoint:
+    if os.fspath(init) != _BUNDLED or Path(init).exists():
+        return Checkpoint.load(init)
+    for_detector = isinstance(config, DetectorConfig)
+    return Checkpoint.load(DETECTOR_CHECKPOINT if for_detector else POSE_CHECKPOINT)
 
 
 def _open_teacher(path: Path) -> Teacher:
@@ -116,16 +133,18 @@ def _sha256(model: Path) -> str:
 def _train(
     config: Config,
     data: Data,
-    make_course: Callable[[Config, Data, Data, Path, Callable[[int], None]], Course],
+    make_course: Callable[[Config, Data, Data, Path, Callable[[int], None], Shard], Course],
     run: _Run,
 ) -> TrainingResult:
-    folder, initial, teacher_sha256, workers, on_progress = run
+    out, initial, teacher_sha256, workers, on_progress = run
     if data.title == aflw2000.TITLE:
         raise DataError("AFLW2000 is the test set; training on it would void every reported error")
     training, validation = data.split(config.training.validation_fraction)
     steps = config.training.epochs * steps_per_epoch(len(training), config.training)
 
-    def fit(start: RunState, saved: Arrays) -> None:
+    def fit(folder: RunFolder, start: RunState, saved: Arrays, cluster: Cluster) -> None:
+        from sdk.training.loop import TrainingLoop
+
         key = hashlib.sha256(f"{training.labels_sha256()} {config.model.crop}".encode())
         course = make_course(
             config,
@@ -133,12 +152,10 @@ def _train(
             validation,
             folder.cache_file(key.hexdigest()),
             lambda done: on_progress(Progress("Decoding images", done, len(training))),
+            cluster.shard,
         )
-        # Imported last, so that bad data is refused before TensorFlow loads.
-        from sdk.training.loop import TrainingLoop
-
         on_progress(Progress("Building the network"))
-        TrainingLoop(folder, start, saved, course, initial).run(workers, on_progress)
+        TrainingLoop(folder, start, saved, course, initial, cluster).run(workers, on_progress)
 
     fresh = RunState(
         config=config,
@@ -147,16 +164,22 @@ def _train(
         initial_sha256=initial.sha256() if initial else None,
         teacher_sha256=teacher_sha256,
     )
-    with folder.locked():
-        start, saved = folder.resume_point(fresh)
-        if start.step:
-            on_progress(Progress("Resuming", milestone=f"Resuming at step {start.step} of {steps}"))
-        if start.step < steps:
-            fit(start, saved)
-        folder.delete_cache()
-        best = Checkpoint.load(folder.path)
+    on_progress(Progress("Starting"))
+    with joined_cluster() as cluster:
+        folder = RunFolder(out if cluster.is_chief else out / f"worker-{cluster.shard.number}")
+        with folder.locked():
+            start, saved = _resume_point(folder, fresh, cluster)
+            if start.step:
+                resuming = f"Resuming at step {start.step} of {steps}"
+                on_progress(Progress("Resuming", milestone=resuming))
+            if start.step < steps:
+                fit(folder, start, saved, cluster)
+            folder.delete_cache()
+            cluster.mirror(folder.best_file)
+            best = Checkpoint.load(folder.path)
     return TrainingResult(
         best.path,
+        out / CURVES_PLOT,
         best.header.epoch,
         best.header.validation_error,
         config.error_unit,
@@ -164,3 +187,18 @@ def _train(
         len(validation),
         start.step,
     )
+
+
+def _resume_point(folder: RunFolder, fresh: RunState, cluster: Cluster) -> tuple[RunState, Arrays]:
+    """The chief's, on every machine."""
+    description = fresh.model_dump_json().encode()
+    if cluster.from_chief(description) != description:
+        raise InputError("this machine has other data, config, --init or --teacher than the first")
+    multiple = cluster.devices * (2 if isinstance(fresh.config, PoseConfig) else 1)
+    if fresh.config.training.batch_size % multiple:
+        raise InputError(
+            f"on {cluster.devices} devices, training.batch_size must be a multiple of {multiple}"
+        )
+    cluster.mirror(folder.state_file)
+    cluster.mirror(folder.best_file)
+    return folder.resume_point(fresh)

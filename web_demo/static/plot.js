@@ -73,7 +73,7 @@ export class Plot {
       context.setLineDash(dash);
       context.beginPath();
       samples.forEach(({ time, face }, index) => {
-        if (!face) return;
+        if (!face || face[name] === null) return;
         const before = samples[index - 1];
         const continues = before?.face?.id === face.id && time - before.time < GAP_MS;
         context[continues ? "lineTo" : "moveTo"](x(time), y(face[name]));

@@ -64,7 +64,8 @@ export class Readout {
 
 function showAngles(face) {
   for (const name of ANGLES) {
-    element(name).textContent = face ? face[name].toFixed(1).replace(/^-0\.0$/, "0.0") : NOTHING;
-    element(name).classList.toggle("measured", Boolean(face));
+    const text = face?.[name]?.toFixed(1).replace(/^-0\.0$/, "0.0");
+    element(name).textContent = text ?? NOTHING;
+    element(name).classList.toggle("measured", Boolean(text));
   }
 }

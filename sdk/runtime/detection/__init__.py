@@ -5,12 +5,20 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from sdk.runtime.crop import Box, Pixels
 
+_SURE_SCORE = 0.85
+
 
 class Detection(NamedTuple):
     """A box (x1, y1, x2, y2) in pixels, from forehead to chin, and a score from 0 to 1."""
 
     box: Box
     score: float
+
+
+def prominence(box: Box, score: float) -> tuple[bool, float]:
+    """Orders faces by size, the sure ones last, so that a print on a shirt is passed over."""
+    x1, y1, x2, y2 = box
+    return score >= _SURE_SCORE, (x2 - x1) * (y2 - y1)
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ from sdk.runtime.boxes import sizes
 from sdk.runtime.crop import Pixels
 from sdk.runtime.rotation import Floats
 from sdk.training.config import DetectorConfig
-from sdk.training.course import Draw, Loss, seeded
+from sdk.training.course import Draw, Loss, Shard, seeded
 from sdk.training.detector.targets import cell_targets
 
 _BATCH, _CALIBRATION = range(2)
@@ -30,11 +30,12 @@ class DetectorCourse:
         validation: SceneSet,
         cache: Path,
         on_sample: Callable[[int], None],
+        shard: Shard,
     ) -> None:
         size = config.model.input_size
         pyramids = Pyramids(training, size, cache, on_sample)
         mosaics = Mosaics(pyramids, size, config.augmentation)
-        self.draw, self._cells = partial(_draw, mosaics, config), config.model.cells
+        self.draw, self._cells = partial(_draw, mosaics, config, shard), config.model.cells
         self.training_samples = len(training)
         self.validation_inputs, marks = validation.frames(config.model.crop)
         self._validation_marks = [
@@ -66,9 +67,9 @@ class DetectorCourse:
         return 100 * (1 - precision_recall(answers, self._validation_marks).average_precision)
 
 
-def _draw(mosaics: Mosaics, config: DetectorConfig, step: int) -> Draw:
-    rng, cells = seeded(config.training, _BATCH, step), config.model.cells
-    drawn = [mosaics.draw(rng) for _ in range(config.training.batch_size)]
+def _draw(mosaics: Mosaics, config: DetectorConfig, shard: Shard, step: int) -> Draw:
+    rng, cells = seeded(config.training, _BATCH, step, shard.number), config.model.cells
+    drawn = [mosaics.draw(rng) for _ in range(config.training.batch_size // shard.total)]
     return {
         "inputs": np.array([image for image, _, _ in drawn]),
         "targets": np.array([cell_targets(cells, marks) for _, marks, _ in drawn]),

@@ -1,5 +1,6 @@
 """Faces cut once, augmented anew for each step, and scored by their mean error in degrees."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from sdk.data.patches import Patches
 from sdk.data.teacher import Teacher
 from sdk.runtime.crop import Pixels
 from sdk.runtime.rotation import Floats
+from sdk.training.checkpoint import Checkpoint
 from sdk.training.config import PoseConfig
-from sdk.training.course import Draw, Loss
+from sdk.training.course import Draw, Loss, Shard
 from sdk.training.pose.sampling import Sampler
 
 
@@ -24,12 +26,18 @@ class PoseCourse:
         validation: FaceSet,
         cache: Path,
         on_sample: Callable[[int], None],
+        shard: Shard,
         teacher: Teacher | None = None,
+        initial: Checkpoint | None = None,
     ) -> None:
         patches = Patches.cached(training, config.model.crop, cache, on_sample)
         self._recipe, self._teacher = config.training, teacher
-        self.draw = Sampler(patches, training.angles, config, teacher.crop if teacher else None)
-        self._validation_angles = validation.angles
+        self._angles = len(config.model.angles)
+        angles = training.angles[:, : self._angles]
+        if initial and not teacher and angles.shape[1] < self._angles:
+            angles = np.column_stack([angles, _rolls(initial, patches, len(angles))])
+        self.draw = Sampler(patches, angles, config, teacher.crop if teacher else None, shard)
+        self._validation_angles = validation.angles[:, : self._angles]
         self.training_samples = len(training)
         self.validation_inputs = validation.crops(config.model.crop)
         calibration = training.select(self.draw.calibration_faces())
@@ -45,10 +53,21 @@ class PoseCourse:
             return draw["targets"]
         shown = Views(draw["teachers_turns"], draw["teachers_mirrored"])
         upright = shown.undone(self._teacher.angles(draw["teachers_inputs"]))
-        return Views(draw["turns"], draw["mirrored"]).seen(upright)
+        return Views(draw["turns"], draw["mirrored"]).seen(upright[:, : self._angles])
 
     def calibration_inputs(self) -> Pixels:
         return self.draw.calibration_crops()
 
     def validation_error(self, outputs: Floats) -> float:
-        return float(np.abs(outputs - self._validation_angles).mean())
+        labels = self._validation_angles
+        return float(np.abs(outputs[:, : labels.shape[1]] - labels).mean())
+
+
+def _rolls(initial: Checkpoint, patches: Patches, count: int) -> Floats:
+    """What the model says now. Labels without roll would otherwise let its roll drift."""
+    from sdk.training.float_model import FloatModel
+
+    model = FloatModel(initial)
+    chunks = np.array_split(np.arange(count), math.ceil(count / model.network.batch_size()))
+    crops = (patches.plain_crops(chunk, model.info.crop) for chunk in chunks)
+    return np.concatenate([model.run(each)[:, 2] for each in crops])

@@ -32,7 +32,7 @@ def make_loss(rotation_share: float, consistency: float) -> Loss:
             return error
         first, mirrored = ops.split(predicted, 2)
         weight = consistency * ops.minimum(progress / _CONSISTENCY_RAMP, 1.0)
-        return error + weight * ops.mean(ops.abs(first - mirrored * _MIRROR))
+        return error + weight * ops.mean(ops.abs(first - mirrored * _MIRROR[: first.shape[-1]]))
 
     return loss
 
@@ -44,7 +44,8 @@ def rotation_gap(first: Tensor, second: Tensor) -> Tensor:
 
 
 def _quaternion(angles: Tensor) -> Tensor:
-    yaw, pitch, roll = ops.unstack(angles * (math.pi / 360), axis=-1)
+    yaw, pitch, *rest = ops.unstack(angles * (math.pi / 360), axis=-1)
+    roll = rest[0] if rest else ops.zeros_like(yaw)
     sx, cx = ops.sin(-pitch), ops.cos(pitch)
     sy, cy = ops.sin(yaw), ops.cos(yaw)
     sz, cz = ops.sin(roll), ops.cos(roll)

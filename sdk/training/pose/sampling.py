@@ -10,7 +10,7 @@ from sdk.data.reshape import reshape
 from sdk.runtime.crop import CropSpec, Pixels
 from sdk.runtime.rotation import Floats
 from sdk.training.config import PoseConfig
-from sdk.training.course import Draw, seeded, steps_per_epoch
+from sdk.training.course import Draw, Shard, seeded, steps_per_epoch
 
 _BIN_DEGREES = 15
 # A pose bin with a smaller share of the faces is boosted no further: it is mostly wrong labels.
@@ -43,8 +43,14 @@ class Sampler:
     """With a `teachers_crop`, a draw has crops for the teacher in place of the faces' angles."""
 
     def __init__(
-        self, patches: Patches, angles: Floats, config: PoseConfig, teachers_crop: CropSpec | None
+        self,
+        patches: Patches,
+        angles: Floats,
+        config: PoseConfig,
+        teachers_crop: CropSpec | None,
+        shard: Shard,
     ) -> None:
+        self._shard = shard
         self._patches, self._angles, self._teachers_crop = patches, angles, teachers_crop
         self._recipe, self._settings = config.training, config.augmentation
         self._spec = config.model.crop
@@ -59,8 +65,9 @@ class Sampler:
             count = self._steps_per_epoch * self._recipe.batch_size
             order = self._choose(count, seeded(self._recipe, _ORDER, epoch))
             self._orders = {epoch: order}
-        faces = order.reshape(self._steps_per_epoch, -1)[position]
-        return self._draw(faces, seeded(self._recipe, _AUGMENTATION, step))
+        machine, machines = self._shard
+        faces = order.reshape(self._steps_per_epoch, machines, -1)[position, machine]
+        return self._draw(faces, seeded(self._recipe, _AUGMENTATION, step, machine))
 
     def calibration_faces(self) -> NDArray[np.intp]:
         return self._choose(CALIBRATION_CROPS, seeded(self._recipe, _CALIBRATION, 0))
@@ -76,7 +83,7 @@ class Sampler:
         return rng.permutation(np.searchsorted(self._cumulative, points))
 
     def _draw(self, faces: NDArray[np.intp], rng: np.random.Generator) -> Draw:
-        patches, side = self._patches.pixels[faces], self._patches.box_side
+        patches, side = self._patches.read(faces), self._patches.box_side
         for slot in np.flatnonzero(rng.random(len(faces)) < self._settings.reshape_chance):
             patches[slot] = reshape(patches[slot], side, rng)
         views = Views.random(len(faces), self._settings, rng)

@@ -177,6 +177,6 @@ def test_a_doubt_is_only_a_note():
     def notes(angles, truth=TRUTH):
         return check_description(angles, truth, "faces", Path("model.toml"))
 
-    assert notes(ANSWERS) == []
+    assert notes(ANSWERS) == notes(ANSWERS, TRUTH[:, :2]) == []
     assert "is high" in notes(np.zeros_like(TRUTH))[0]
     assert "is high" in notes(-ANSWERS[:10], TRUTH[:10])[0]

@@ -1,5 +1,6 @@
 import csv
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from sdk import DataError
 from sdk.data.label_csv import COLUMNS
 from sdk.data.sources import open_faces
+from sdk.data.splits import linked_groups
 from sdk.runtime.crop import CropSpec
+from tests.support import scene
 
 HEADER = ",".join(COLUMNS)
 ROW = "faces/a.png,1,2,30,40,10.5,-20,3"
@@ -31,18 +34,20 @@ def labels(tmp_path_factory):
     spelling=st.sampled_from([str.lower, str.upper, " {} ".format]),
     decimal=st.sampled_from(".,"),
     title=st.sampled_from([[], [["Camera 1"], []]]),
-    name=st.sampled_from(["faces/a.png", "faces\\a.png"]),
+    name=st.sampled_from(
+        ["faces/a.png", "faces\\a.png", "./faces/a.png", "{}/faces/a.png", "C:\\set\\faces\\a.png"]
+    ),
 )
 def test_a_csv_as_people_save_it_reads_like_a_clean_one(
     labels, order, angles, delimiter, encoding, line_end, spelling, decimal, title, name
 ):
     numbers = [repr(number).replace(".", decimal) for number in (1.5, 2, 30, 40, *angles)]
-    cells = dict(zip(COLUMNS, [name, *numbers], strict=True))
+    cells = dict(zip(COLUMNS, [name.format(labels.parent), *numbers], strict=True))
     rows = [[*map(spelling, order), "note"], [], [*map(cells.get, order), "two\nlines"], [""] * 9]
     with labels.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=delimiter, lineterminator=line_end).writerows(title + rows)
     faces = open_faces(labels)
-    assert faces.files == (labels.parent / "faces/a.png",)
+    assert (faces.root, faces.names) == (labels.parent, ("faces/a.png",))
     assert faces.boxes_xyxy.tolist() == [[1.5, 2, 30, 40]]
     assert faces.angles.tolist() == [list(angles)]
 
@@ -52,14 +57,19 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(
     [
         ("", "needs the header"),
         (HEADER, "no faces"),
-        (HEADER.removesuffix(",roll"), "lacks roll"),
+        (HEADER.replace(",pitch", ""), "lacks pitch"),
+        (f"{HEADER}\n{ROW}\n{ROW[:-1]}", "line 3: roll is empty"),
+        (f"{HEADER}\n{ROW.replace(',30,', ',,')}", "line 2: expected a number for x2"),
+        (f"{HEADER}\n{ROW}\nfaces/a.png,,,,,1,20,3", "line 3: .* each needs a box"),
+        (HEADER + "\nfaces/a.png,1,2,30,40,1.2,-0.4,0.1" * 3, "look like radians"),
+        (f"{HEADER}\nC:/one/{ROW}\nC:/two/{ROW}", "line 3: the image .* is missing"),
         (f"{HEADER},yaw\n{ROW},1", "yaw appears twice"),
         (f"{HEADER}\n{ROW}\n{ROW[:18]}", "line 3: expected 8 cells"),
         (f"{HEADER}\n{ROW.replace('10.5', '10,5')}", "line 2: expected 8 cells, got 9"),
         (f"{HEADER}\n{ROW.replace('10.5', 'nan')}", "line 2: expected a number for yaw"),
         (f"{HEADER}\n{ROW.replace('10.5', '350')}", "line 2: expected angles in degrees"),
         (f"{HEADER}\n{ROW.replace('30', '0')}", "line 2: .* inverted"),
-        (f"{HEADER}\n{ROW}\n{ROW.replace('a.png', 'b.png')}", "1 of 2 rows .*b.png' on line 3"),
+        (f"{HEADER}\n{ROW}\n{ROW.replace('a.png', 'b.png')}", "line 3: .*b.png' is missing"),
         (f'{HEADER},note\n{ROW},"blurry\n{ROW},\n{ROW},dark"', "line 2: a quote is not closed"),
         (f'{HEADER}\nfaces/a.png,"1,000",2,"1,200",40,0,0,0', "line 2: '1,000' may have"),
     ],
@@ -93,3 +103,35 @@ def test_the_split_keeps_an_images_faces_together_in_any_row_order(portraits):
     assert (len(training), len(validation)) == (128, 32)
     assert not set(training.names) & set(validation.names)
     assert set(validation.names) == set(faces.split(0.2)[1].names)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(["", *"abcdef"])] * 3), min_size=1, max_size=12))
+def test_rows_that_share_an_image_a_person_or_a_sequence_are_one_group(rows):
+    rows = [(image or f"{line}.png", *rest) for line, (image, *rest) in enumerate(rows)]
+    groups = linked_groups(*zip(*rows, strict=True))
+    assert linked_groups(*zip(*rows[::-1], strict=True)) == groups[::-1]
+    for row, group in zip(rows, groups, strict=True):
+        linked = [any(a and a == b for a, b in zip(row, other, strict=True)) for other in rows]
+        assert set(np.compress(linked, groups)) == {group}
+        assert sum(linked) > 1 or groups.count(group) == 1
+
+
+def test_a_persons_faces_stay_on_one_side_of_both_splits(portraits, tmp_path):
+    rows = [f"{portraits}/{n}.png,38,32,90,96,{n},0,{'pP'[n % 3 > 0]}{n % 10}" for n in range(80)]
+    file = tmp_path / "people.csv"
+    file.write_text("\n".join(["image,x1,y1,x2,y2,yaw,pitch,Person", *rows]))
+    training, test = (open_faces(f"{file}@{part}") for part in ("train", "test"))
+    people = [set(each.angles[:, 0] % 10) for each in (*training.split(0.03), test)]
+    assert list(map(len, people)) == [6, 1, 3]
+    assert len(set.union(*people)) == 10
+    assert not test.has_roll
+
+
+def test_absent_boxes_are_detected_and_images_without_a_face_are_counted(tmp_path):
+    cv2.imwrite(str(tmp_path / "two.png"), scene((150, 200, 60), (420, 240, 130)))
+    cv2.imwrite(str(tmp_path / "none.png"), scene())
+    (tmp_path / "labels.csv").write_text("image,yaw,pitch,roll\nnone.png,9,9,9\ntwo.png,0,5,0")
+    faces = open_faces(tmp_path)
+    assert faces.angles.tolist() == [[0, 5, 0]]
+    np.testing.assert_allclose(faces.boxes_xyxy.reshape(2, 2).mean(axis=0), (420, 240), atol=15)
+    assert "1 images in which it found no face" in faces.protocol

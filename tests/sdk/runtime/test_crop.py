@@ -44,9 +44,12 @@ def test_at_any_size_the_crops_middle_is_the_boxs(x, y, side, turn):
     ramps = np.dstack(np.meshgrid(*[np.arange(1000, dtype=np.float32) + 0.5] * 2, 0))
     image = np.clip(128 + (ramps - (x, y, 0)) * 128 / side, 0, 255).round().astype(np.uint8)
     box = (x - side / 2, y - side / 2, x + side / 2, y + side / 2)
-    crop = crop_face(image, box, CropSpec(16, 1, "rgb"), clockwise_degrees=turn)
-    # Each halving rounds a little upwards.
-    np.testing.assert_allclose(crop[..., 1:].mean(axis=(0, 1)), 128.4, atol=0.8)
+    # Each halving rounds a little upwards, in the negative alike.
+    crop, negative = (
+        crop_face(each, box, CropSpec(16, 1, "rgb"), clockwise_degrees=turn)[..., 1:].mean((0, 1))
+        for each in (image, 255 - image)
+    )
+    np.testing.assert_allclose((crop + 255 - negative) / 2, 128, atol=0.5)
 
 
 @given(st.integers(-60, 220), st.integers(-60, 180))

@@ -1,13 +1,31 @@
+from functools import reduce
+
 import pytest
 
 from sdk import InputError
 from sdk.training.config import DetectorConfig, PoseConfig, continued_from, load_config
 
 
-def test_the_shipped_config_is_that_of_the_bundled_weights_and_the_default(checkpoint):
-    bundled = load_config("bundled")
-    assert checkpoint.header.config == continued_from(bundled, load_config("bundled-finish"))
-    assert bundled == PoseConfig(terms=bundled.terms)
+def test_the_shipped_configs_are_those_of_the_bundled_weights_and_the_defaults(checkpoint):
+    stages = map(load_config, ("bundled", "bundled-finish", "quantization-aware"))
+    assert checkpoint.header.config == reduce(continued_from, stages)
+    default = load_config("default")
+    assert default.model_dump(exclude_unset=True) == PoseConfig().model_dump(
+        exclude={"task", "terms"}
+    )
+
+
+def test_the_ablations_differ_in_one_part_and_not_in_their_budget():
+    full = load_config("ablation-full")
+    for name, key in (("no-se", "squeeze_excite"), ("no-capsules", "capsules")):
+        without = full.model_copy(update={"model": full.model.model_copy(update={key: False})})
+        assert load_config(f"ablation-{name}") == without != full
+
+
+def test_with_init_the_keys_left_out_are_those_for_fine_tuning():
+    recipe = continued_from(PoseConfig(), PoseConfig(training={"epochs": 2})).training
+    assert recipe == load_config("fine-tune").training.model_copy(update={"epochs": 2})
+    assert recipe.learning_rate < PoseConfig().training.learning_rate
 
 
 def test_the_same_holds_for_the_detector(detector_checkpoint):
@@ -40,7 +58,7 @@ def test_a_fault_is_named_by_its_key(tmp_path, text, cause):
 
 
 def test_an_unknown_name_lists_the_shipped_configs():
-    with pytest.raises(InputError, match="bundled, detector, paper"):
+    with pytest.raises(InputError, match="default, detector, fine-tune, paper"):
         load_config("papr")
 
 

@@ -16,6 +16,7 @@ from sdk.data.teacher import open_teacher
 from sdk.runtime.bundled import POSE_MODEL
 from sdk.training.checkpoint import Checkpoint
 from sdk.training.config import PoseConfig
+from sdk.training.course import Shard
 from sdk.training.loader import batches
 from sdk.training.pose.course import PoseCourse
 from tests.support import TINY_CONFIG, run_sdk
@@ -28,7 +29,7 @@ RESHAPED = {"reshape_chance": 1, **{f"{name}_chance": 0 for name in EFFECTS}}
 def taught(portraits, tmp_path):
     config = PoseConfig(training={"batch_size": 32}, augmentation=RESHAPED)
     faces = open_faces(portraits).split(0.2)
-    return PoseCourse(config, *faces, tmp_path / "patches", bool, open_teacher(POSE_MODEL))
+    return PoseCourse(config, *faces, tmp_path / "patches", bool, Shard(), open_teacher(POSE_MODEL))
 
 
 def test_a_teachers_labels_fit_the_crops_that_the_student_sees(taught):

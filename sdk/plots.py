@@ -1,0 +1,35 @@
+"""The look that all the SDK's plots share."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from matplotlib.figure import Figure
+from PIL import Image
+
+from sdk.runtime.errors import InputError
+
+BLUE, ORANGE, GREEN, GREY = "#1a73e8", "#e8710a", "#12946b", "#7a8594"
+_SOFTWARE = "mrcapsnet-sdk"
+
+
+def new_figure(width_inches: float, height_inches: float) -> Figure:
+    return Figure((width_inches, height_inches), layout="constrained")
+
+
+def require_replaceable(file: Path) -> None:
+    """Refuses to write over anything but an earlier plot."""
+    if file.suffix.lower() != ".png":
+        raise InputError(f"expected a name that ends with .png for the plot, got {file}")
+    with suppress(OSError), Image.open(file) as earlier:
+        if earlier.info.get("Software") == _SOFTWARE:
+            return
+    if file.exists():
+        raise InputError(f"{file} exists, and is not one of the SDK's plots; use another name")
+
+
+def save_figure(figure: Figure, file: Path | BinaryIO) -> None:
+    """As a PNG."""
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(file, format="png", dpi=150, metadata={"Software": _SOFTWARE})

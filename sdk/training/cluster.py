@@ -1,0 +1,103 @@
+"""The GPUs and machines that share a run, by tf.distribute. TF_CONFIG names the machines."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sdk.runtime.errors import InputError, SdkError
+from sdk.runtime.extras import keras_backend
+from sdk.training.course import Shard
+
+_JOBS = ("chief", "worker")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The first machine is the chief. Without a `strategy`, one device trains."""
+
+    shard: Shard
+    strategy: Any = None
+
+    @property
+    def is_chief(self) -> bool:
+        return self.shard.number == 0
+
+    @property
+    def devices(self) -> int:
+        return int(self.strategy.num_replicas_in_sync) if self.strategy else 1
+
+    def scope(self) -> AbstractContextManager[object]:
+        """Variables that are made in it are kept equal on all devices."""
+        return self.strategy.scope() if self.strategy else nullcontext()
+
+    def from_chief(self, content: bytes) -> bytes:
+        """Every machine must call it, and each gets what the chief passed."""
+        if self.shard.total == 1:
+            return content
+        (size,) = self._chiefs(np.array([len(content)], np.int64))
+        words = np.frombuffer(content[:size].ljust(size + 8 - size % 8), np.int64)
+        return self._chiefs(words).tobytes()[:size]
+
+    def mirror(self, file: Path) -> None:
+        """Makes this machine's file like the chief's, so that no disk has to be shared."""
+        if self.shard.total > 1:
+            content = self.from_chief(file.read_bytes() if self.is_chief and file.exists() else b"")
+            if not self.is_chief:
+                file.write_bytes(content) if content else file.unlink(missing_ok=True)
+
+    def _chiefs(self, values: np.ndarray) -> np.ndarray:
+        import tensorflow as tf
+
+        def contribution(context: Any) -> Any:
+            return tf.constant(values * (context.replica_id_in_sync_group == 0))
+
+        parts = self.strategy.experimental_distribute_values_from_function(contribution)
+        return np.asarray(self.strategy.reduce("SUM", parts, axis=None))
+
+
+@contextmanager
+def joined_cluster() -> Iterator[Cluster]:
+    """Waits for the other machines, if there are any."""
+    shard = _own_shard()
+    if keras_backend() != "tensorflow":
+        if shard.total > 1:
+            raise InputError("TF_CONFIG names several machines, which needs KERAS_BACKEND unset")
+        yield Cluster(shard)
+        return
+    import tensorflow as tf
+
+    if shard.total == 1:
+        several = len(tf.config.get_visible_devices("GPU")) > 1
+        yield Cluster(shard, tf.distribute.MirroredStrategy() if several else None)
+        return
+    errors = tf.errors
+    try:
+        yield Cluster(shard, tf.distribute.MultiWorkerMirroredStrategy())
+    except (errors.CancelledError, errors.DeadlineExceededError, errors.UnavailableError) as error:
+        raise SdkError(
+            "a machine of TF_CONFIG has stopped or cannot be reached; "
+            "to resume, repeat the command on all of them"
+        ) from error
+
+
+def _own_shard() -> Shard:
+    try:
+        config = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        if not config:
+            return Shard()
+        jobs, task = config["cluster"], config["task"]
+        tasks = [(job, index) for job in _JOBS for index in range(len(jobs.get(job, ())))]
+        if set(jobs) <= set(_JOBS) and all(isinstance(each, list) for each in jobs.values()):
+            return Shard(tasks.index((task["type"], int(task["index"]))), len(tasks))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        pass
+    raise InputError(
+        'expected TF_CONFIG like {"cluster": {"worker": ["HOST:PORT", "HOST:PORT"]}, '
+        '"task": {"type": "worker", "index": 0}}, with no jobs but chief and worker'
+    )

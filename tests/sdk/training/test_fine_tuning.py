@@ -1,0 +1,61 @@
+import csv
+import json
+import tomllib
+
+import numpy as np
+import pytest
+
+import sdk
+from sdk.data.sources import open_faces
+from sdk.runtime.bundled import POSE_CHECKPOINT
+from sdk.training.checkpoint import Checkpoint
+from sdk.training.config import PoseConfig
+from sdk.training.float_model import FloatModel
+from tests.support import PORTRAIT, TINY_CONFIG, run_sdk
+
+
+def test_fine_tuning_on_two_people_helps_on_a_third_and_keeps_the_roll(
+    data_folder, portraits, float_model, tmp_path
+):
+    people, config = f"{data_folder}/pointing04", PoseConfig(training={"epochs": 8})
+    result = sdk.train(f"{people}@1,3,4", tmp_path, config, init="bundled")
+    with (tmp_path / "curves.csv").open() as file:
+        curve = list(csv.DictReader(file))
+    assert [int(row["epoch"]) for row in curve] == list(range(9))
+    assert result.validation_error < 0.8 * float(curve[0]["validation_error"])
+    assert result.curves.read_bytes().startswith(b"\x89PNG")
+
+    tuned = Checkpoint.load(tmp_path)
+    assert tuned.header.initial_sha256 == Checkpoint.load(POSE_CHECKPOINT).sha256()
+    assert tuned.header.config.terms.startswith("Non-commercial")
+    crops = open_faces(portraits).crops(float_model.info.crop)
+    assert np.abs(FloatModel(tuned).run(crops) - float_model.run(crops))[:, 2].mean() < 5
+
+    from converters.gate.data import unseen
+
+    assert set(unseen(open_faces(f"{people}@1,5"), tuned.header).groups) == {"05"}
+
+
+def test_labels_without_roll_give_a_model_without_roll(data_folder, tmp_path):
+    """Without SE and capsules too, so that the ablations are known to export."""
+    people, settings = f"{data_folder}/pointing04", tomllib.loads(TINY_CONFIG)
+    settings["model"] |= {"capsules": False, "squeeze_excite": False}
+    settings["training"] |= {"epochs": 12, "batch_size": 16, "validate_every": 12}
+    sdk.train(f"{people}@1,3,4", tmp_path / "run", PoseConfig(**settings))
+    result = sdk.export(
+        tmp_path / "run", f"{people}@5", tmp_path / "out", detector=False, max_difference=2
+    )
+    assert result.float_scores.mae.roll is None
+    # Always answering zero is 47° off.
+    assert result.float_scores.mae.yaw < 30
+
+    model = result.files["tflite"]
+    estimator = sdk.HeadPoseEstimator(model)
+    (still,), (tracked,) = estimator.estimate(PORTRAIT), estimator.track(PORTRAIT)
+    assert still.roll is tracked.roll is None
+    estimator.recenter()
+    (centred,) = estimator.estimate(PORTRAIT, [tracked.box])
+    assert (centred.yaw, centred.pitch) == pytest.approx((0, 0), abs=1e-6)
+    photo = next((data_folder / "pointing04").rglob("*+0+0.jpg"))
+    printed = run_sdk("predict", photo, "--model", model, "--json").stdout
+    assert json.loads(printed)["faces"][0]["roll"] is None
