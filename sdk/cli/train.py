@@ -35,5 +35,8 @@ def run(
         f"Best: epoch {result.best_epoch}, with an error of {result.validation_error:.2f}"
         f"{result.error_unit} on {result.validation_samples:,} validation samples"
     )
+    if not result.best_epoch:
+        terminal.say("No epoch did better than --init, so the checkpoint has its weights")
     terminal.say(f"Checkpoint: {result.checkpoint}")
-    terminal.say(f"Curves: {result.curves}")
+    if result.curves:
+        terminal.say(f"Curves: {result.curves}")

@@ -20,6 +20,7 @@ class Row:
     path: Path
     line: int
     cells: Mapping[str, str]
+    unread_columns: tuple[str, ...] = ()
 
     def error(self, fault: str) -> DataError:
         return DataError(f"{self.path}, line {self.line}: {fault}")
@@ -58,6 +59,7 @@ def read_rows(
             if repeated := [name for name in columns if header.count(name) > 1]:
                 raise DataError(f"{path}, line {header_line}: column {repeated[0]} appears twice")
             positions = {name: header.index(name) for name in columns}
+            unread = tuple(name for name in header if name and name not in columns)
             # Some programs drop the empty cells at a row's end.
             fewest = 1 + max(positions[name] for name in required)
             reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
@@ -65,7 +67,7 @@ def read_rows(
             for cells in ([cell.strip() for cell in each] for each in reader):
                 line, lines_read = lines_read + 1, header_line + reader.line_num
                 padded = cells + [""] * (len(header) - len(cells))
-                row = Row(path, line, {name: padded[at] for name, at in positions.items()})
+                row = Row(path, line, {name: padded[at] for name, at in positions.items()}, unread)
                 if any(_swallows_a_row(cell, delimiter, len(columns)) for cell in cells):
                     raise row.error("a quote is not closed")
                 if not any(cells):

@@ -5,12 +5,12 @@ from pathlib import Path, PureWindowsPath
 
 
 class ImagePaths:
-    """Gives one spelling for each file: from the CSV's folder if it is there, or else absolute."""
+    """Gives a file below the CSV's folder by its path from there, however the cell spells it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._prefixes = {f"{each.as_posix()}/" for each in (folder.absolute(), folder.resolve())}
-        self._cell_of_moved: dict[str, str] = {}
+        self._former_folder: str | None = None
 
     def find(self, cell: str) -> str | None:
         """None if there is no such file. `cell` has forward slashes."""
@@ -20,9 +20,12 @@ class ImagePaths:
         return min((name.removeprefix(prefix) for prefix in self._prefixes), key=len)
 
     def _moved(self, name: str) -> str | None:
-        """The longest end of the path that is below the folder, unless another path took it."""
+        """The longest end of the path that is below the folder. All must lose the same start."""
         parts = name.split("/")
-        for end in ("/".join(parts[start:]) for start in range(1, len(parts))):
-            if not end.startswith("/") and os.path.isfile(self._folder / end):  # noqa: PTH113
-                return end if self._cell_of_moved.setdefault(end, name) == name else None
+        for at in range(1, len(parts)):
+            start, end = "/".join(parts[:at]).casefold(), "/".join(parts[at:])
+            fits = self._former_folder in (None, start) and not end.startswith("/")
+            if fits and os.path.isfile(self._folder / end):  # noqa: PTH113
+                self._former_folder = start
+                return end
         return None

@@ -1,6 +1,7 @@
 """The two CSVs of labels: poses for MR-CapsNet, and boxes alone for the detector."""
 
 import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -22,16 +23,18 @@ from sdk.runtime.rotation import ANGLE_NAMES
 
 COLUMNS = ("image", *BOX_COLUMNS, *ANGLE_NAMES)
 LABELS_COLUMN, MODEL_LABELLED = "labels", "model-labelled"
+LABELLERS_COLUMNS = ("disagreement", LABELS_COLUMN, "format_version")
 _GROUP_COLUMNS = ("person", "sequence")
 _FLAGS = dict.fromkeys(("", "0", "0.0", "false"), False) | dict.fromkeys(("1", "1.0", "true"), True)
+_WHOLE_NUMBER = re.compile(r"0*([1-9]\d*|0)([.,]0+)?")
 _FEWEST_ROWS_TO_TELL_RADIANS = 3
 
 
 def read_label_csv(path: Path, on_fault: OnFault = refuse) -> FaceSet:
     """Where a row has no box, the box is NaN."""
     names, lines, numbers, model_labelled = [], array("q"), array("d"), 0
-    links: dict[str, list[str]] = {column: [] for column in _GROUP_COLUMNS}
-    optional = (*BOX_COLUMNS, "roll", LABELS_COLUMN, *_GROUP_COLUMNS)
+    owners = []
+    optional = (*BOX_COLUMNS, "roll", *_GROUP_COLUMNS, *LABELLERS_COLUMNS)
     for row, name in _rows_with_images(path, ("image", "yaw", "pitch"), optional, on_fault):
         try:
             numbers.extend((*(row.box() or NO_BOX), *_angles(row)))
@@ -41,8 +44,7 @@ def read_label_csv(path: Path, on_fault: OnFault = refuse) -> FaceSet:
         names.append(name)
         lines.append(row.line)
         model_labelled += row.cells.get(LABELS_COLUMN, "").lower().startswith(MODEL_LABELLED)
-        for column, values in links.items():
-            values.append(row.cells.get(column, "").casefold())
+        owners.append(_owner(row))
     if not names:
         raise DataError(f"{path} has a header but no faces that can be used")
 
@@ -52,9 +54,11 @@ def read_label_csv(path: Path, on_fault: OnFault = refuse) -> FaceSet:
     protocol = "Every row of the CSV."
     if model_labelled:
         protocol += f" {model_labelled:,} of its poses are {MODEL_LABELLED}."
-    groups = linked_groups(names, *links.values())
+    if row.unread_columns:
+        protocol += f" Columns that are not read: {', '.join(map(repr, row.unread_columns))}."
+    groups = linked_groups(names, owners)
     faces = FaceSet(str(path), protocol, path.parent, tuple(names), groups, boxes, angles)
-    faulty = dict(_faults_between_rows(faces))
+    faulty = dict(_faults_between_rows(faces, owners))
     for index, fault in sorted(faulty.items()):
         on_fault(Row(path, lines[index], {}).error(fault))
     faces = faces.select(np.setdiff1d(np.arange(len(faces)), list(faulty)))
@@ -65,8 +69,7 @@ def read_label_csv(path: Path, on_fault: OnFault = refuse) -> FaceSet:
 
 def read_box_csv(path: Path) -> SceneSet:
     """A row without a box names an image that has no face."""
-    names = []
-    links: dict[str, list[str]] = {column: [] for column in _GROUP_COLUMNS}
+    names, owners = [], []
     faces: dict[str, list[tuple[Box, bool]]] = {}
     optional = ("ignore", *_GROUP_COLUMNS)
     for row, name in _rows_with_images(path, ("image", *BOX_COLUMNS), optional, refuse):
@@ -74,11 +77,10 @@ def read_box_csv(path: Path) -> SceneSet:
         of_image = faces.setdefault(name, [])
         if box := row.box():
             of_image.append((box, not _is_ignored(row)))
-        for column, values in links.items():
-            values.append(row.cells.get(column, "").casefold())
+        owners.append(_owner(row))
     if not names:
         raise DataError(f"{path} has a header but no faces")
-    groups = dict(zip(names, linked_groups(names, *links.values()), strict=True))
+    groups = dict(zip(names, linked_groups(names, owners), strict=True))
     scenes = (Scene(path.parent / name, name, groups[name], _marks(faces[name])) for name in faces)
     return SceneSet(str(path), tuple(scenes))
 
@@ -101,7 +103,19 @@ def _angles(row: Row) -> list[float]:
     return [*angles, math.nan][:3]
 
 
-def _faults_between_rows(faces: FaceSet) -> Iterator[tuple[int, str]]:
+def _owner(row: Row) -> str:
+    """The person, or else the sequence. A spreadsheet may write 1 as 01 or 1.0."""
+    for column in _GROUP_COLUMNS:
+        if cell := row.cells.get(column):
+            whole = _WHOLE_NUMBER.fullmatch(cell)
+            return f"{column} {whole[1] if whole else cell.casefold()}"
+    return ""
+
+
+def _faults_between_rows(faces: FaceSet, owners: Sequence[str]) -> Iterator[tuple[int, str]]:
+    if any(owners):
+        for index in (index for index, owner in enumerate(owners) if not owner):
+            yield index, "it has no person or sequence, and other rows have one"
     for index in np.flatnonzero(np.isnan(faces.angles[:, -1])).tolist():
         yield index, "roll is empty, and other rows have it"
     rows_of_image = Counter(faces.names)

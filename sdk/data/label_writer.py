@@ -13,12 +13,12 @@ from typing import NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from sdk.data.csv_table import read_rows
-from sdk.data.label_csv import COLUMNS, LABELS_COLUMN, MODEL_LABELLED
+from sdk.data.label_csv import COLUMNS, LABELLERS_COLUMNS, MODEL_LABELLED
 from sdk.runtime.crop import Box
 from sdk.runtime.errors import InputError
 
 FORMAT_VERSION = 1
-_HEADER = ",".join((*COLUMNS, "disagreement", LABELS_COLUMN, "format_version"))
+_HEADER = ",".join((*COLUMNS, *LABELLERS_COLUMNS))
 _FORMULA_MARKS = ("=", "+", "-", "@")
 _WHOLE_LINE = re.compile(rb"(\n|format_version\r?|model-labelled .*,1\r?)\Z")
 # Control characters, bytes that are no text, and line breaks.

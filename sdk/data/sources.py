@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from sdk.data import aflw2000, biwi, lp300w, pointing04
 from sdk.data.face_boxes import with_detected_boxes
@@ -12,9 +13,11 @@ from sdk.data.files import OnFault, refuse
 from sdk.data.label_csv import read_box_csv, read_label_csv
 from sdk.data.labelled_images import Listing
 from sdk.data.scenes import SceneSet
-from sdk.data.splits import TEST_SHARE
+from sdk.data.splits import part_of
 from sdk.progress import OnProgress, ignore_progress
 from sdk.runtime.errors import DataError
+
+Data = TypeVar("Data", FaceSet, SceneSet)
 
 _LABELS = "labels.csv"
 _PARTS = ("train", "test")
@@ -51,7 +54,7 @@ def open_faces(
         return aflw2000.read_aflw2000(path)
     faces = read_label_csv(table, on_fault) if table else lp300w.read_300w_lp(listing)
     if part:
-        faces = replace(faces.split(TEST_SHARE)[_PARTS.index(part)], title=f"{faces.title}@{part}")
+        faces = _only(faces, part)
     return with_detected_boxes(faces, on_progress, on_fault)
 
 
@@ -60,8 +63,17 @@ def open_scenes(
 ) -> SceneSet:
     """The same, as whole images. The CSV needs no angles."""
     path, part = _path_and_part(source)
-    table = None if part else _find_csv(path)
-    return read_box_csv(table) if table else SceneSet.of(open_faces(source, on_progress))
+    if (table := _find_csv(path)) is None:
+        return SceneSet.of(open_faces(source, on_progress))
+    return _only(read_box_csv(table), part) if part else read_box_csv(table)
+
+
+def _only(data: Data, part: str) -> Data:
+    if part not in _PARTS:
+        raise DataError(f"expected @train or @test after {data.title}, got @{part}")
+    return replace(
+        data.select(part_of(data.title, data.groups, part)), title=f"{data.title}@{part}"
+    )
 
 
 def _path_and_part(source: str | os.PathLike[str]) -> tuple[Path, str | None]:

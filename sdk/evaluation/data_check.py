@@ -24,6 +24,7 @@ from sdk.runtime.rotation import ANGLE_NAMES, LARGEST_ANGLE
 
 FORMAT_VERSION = 1
 _COMPARED_FACES = 2000
+_LARGE_GAP = 15
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def check_data(
     Path(out).mkdir(parents=True, exist_ok=True)
     data_pictures.plot_poses(faces.angles, poses_plot)
     data_pictures.draw_sheet(sample, answers, faces_sheet)
+    gaps = score(answers, sample.angles).mae
     lows, highs = faces.angles.min(axis=0).tolist(), faces.angles.max(axis=0).tolist()
     return DataCheck(
         data=faces.title,
@@ -80,9 +82,9 @@ def check_data(
         images=len(set(faces.names)),
         groups=len(set(faces.groups)),
         angle_ranges=dict(zip(ANGLE_NAMES, zip(lows, highs, strict=True), strict=False)),
-        from_bundled_model=score(answers, sample.angles).mae,
+        from_bundled_model=gaps,
         faults=(*map(str, errors), *wrong),
-        notes=tuple(_notes(faces)),
+        notes=tuple(_notes(faces, gaps)),
         poses_plot=poses_plot,
         faces_sheet=faces_sheet,
     )
@@ -98,7 +100,12 @@ def _readable(faces: FaceSet, errors: list[DataError], on_progress: OnProgress) 
     return faces.select(np.sort(kept))
 
 
-def _notes(faces: FaceSet) -> Iterator[str]:
+def _notes(faces: FaceSet, gaps: AngleErrors) -> Iterator[str]:
+    for name, values in zip(ANGLE_NAMES, faces.angles.T, strict=False):
+        if len(faces) > 1 and not np.ptp(values):
+            yield f"Every {name} is {values[0]:g}°, and training would take that as true."
+        elif (gap := getattr(gaps, name)) > _LARGE_GAP:
+            yield f"The {name} is {gap:.0f}° from the bundled model's on average; see the sheet."
     if not faces.has_roll:
         yield "There is no roll, so training and scoring leave it out."
     if past := np.count_nonzero(np.abs(faces.angles).max(axis=1) > LARGEST_ANGLE):

@@ -1,11 +1,12 @@
 """`evaluate`: the error of a checkpoint or an exported model on labelled faces."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from sdk.data.download import DOWNLOAD_COMMAND, cached_aflw2000
+from sdk.data.faces import FaceSet
 from sdk.data.sources import open_faces
 from sdk.evaluation.answers import face_angles
 from sdk.evaluation.metrics import Scores, score
@@ -65,6 +66,9 @@ def evaluate(
         raise DataError(
             f"there is no data to evaluate on; pass --data, or run `{DOWNLOAD_COMMAND}`"
         )
+    if is_checkpoint(path) and _has_learned_from(path, faces):
+        warning = "The checkpoint was trained on some of these images, so its error is optimistic."
+        faces = replace(faces, protocol=f"{faces.protocol} {warning}")
     (angles,) = face_angles(backend, faces, on_progress)
     detection = None
     if detector is not None:
@@ -81,6 +85,14 @@ def evaluate(
         protocol=f"{faces.protocol} {OCCLUSION_PROTOCOL}" if occlusion else faces.protocol,
         detection=detection,
         occlusion=measure_occlusion(backend, faces, on_progress) if occlusion else None,
+    )
+
+
+def _has_learned_from(checkpoint: Path, faces: FaceSet) -> bool:
+    from sdk.training.checkpoint import Checkpoint
+
+    return not set(Checkpoint.load(checkpoint).header.calibration_images).isdisjoint(
+        faces.image_ids()
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sdk.runtime.errors import InputError, SdkError
+from sdk.runtime.errors import InputError, SdkError, first_line
 from sdk.runtime.extras import keras_backend
 from sdk.training.course import Shard
 
@@ -76,10 +76,17 @@ def joined_cluster() -> Iterator[Cluster]:
         several = len(tf.config.get_visible_devices("GPU")) > 1
         yield Cluster(shard, tf.distribute.MirroredStrategy() if several else None)
         return
-    errors = tf.errors
     try:
-        yield Cluster(shard, tf.distribute.MultiWorkerMirroredStrategy())
-    except (errors.CancelledError, errors.DeadlineExceededError, errors.UnavailableError) as error:
+        strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    except (RuntimeError, tf.errors.OpError) as error:
+        raise InputError(
+            "cannot join the machines of TF_CONFIG, which needs a free port and a process that "
+            f"has not used TensorFlow yet: {first_line(error)}"
+        ) from error
+    lost = ("Aborted", "Cancelled", "DeadlineExceeded", "Unavailable")
+    try:
+        yield Cluster(shard, strategy)
+    except tuple(getattr(tf.errors, f"{name}Error") for name in lost) as error:
         raise SdkError(
             "a machine of TF_CONFIG has stopped or cannot be reached; "
             "to resume, repeat the command on all of them"

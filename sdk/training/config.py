@@ -28,6 +28,7 @@ class Recipe(Settings):
     schedule: Literal["cosine", "steps"] = "cosine"
     epochs_per_step: int = Field(default=30, ge=1)
     quantization_aware: bool = False
+    must_improve: bool = False
     validate_every: int = Field(default=1, ge=1)
     validation_fraction: float = Field(default=0.03, gt=0, le=0.5)
 

@@ -13,7 +13,7 @@ import numpy as np
 from quantization.aware import QuantizationAware
 from quantization.calibration import calibrate
 from sdk.progress import OnProgress, Progress
-from sdk.runtime.errors import InputError
+from sdk.runtime.errors import InputError, SdkError
 from sdk.training.checkpoint import Checkpoint, CheckpointHeader
 from sdk.training.cluster import Cluster
 from sdk.training.course import Course, steps_per_epoch
@@ -27,6 +27,7 @@ from sdk.training.tensor_file import Arrays
 
 _SAVE_EVERY_SECONDS = 60
 _STEPS_IN_FLIGHT = 2
+_MOST_DRIFT = 0.01
 
 
 class TrainingLoop:
@@ -45,6 +46,7 @@ class TrainingLoop:
         recipe = start.config.training
         self._per_epoch = steps_per_epoch(course.training_samples, recipe)
         self._steps, self._is_chief = recipe.epochs * self._per_epoch, cluster.is_chief
+        self._cluster = cluster
         keras.utils.set_random_seed(recipe.seed)
         with cluster.scope():
             self._network = FloatModel(initial).network if initial else build_network(start.config)
@@ -69,10 +71,13 @@ class TrainingLoop:
         """Trains to the last epoch."""
         first, between = self._start.step, self._per_epoch * self._config.training.validate_every
         if self._is_chief:
-            if self._start.initial_sha256 and not self._curve:
-                before = f"Before training: {self._described(self._measure(0))}"
-                on_progress(Progress("Training", 0, self._steps, before))
             self._save_state(first)
+            if self._start.initial_sha256 and not first:
+                point = self._measure(0)
+                if self._config.training.must_improve:
+                    self._save_checkpoint(point)
+                before = f"Before training: {self._described(point)}"
+                on_progress(Progress("Training", 0, self._steps, before))
         loader = batches(self._course, range(first, self._steps), workers, self._folder.batch_file)
         with closing(loader):
             for step in range(first + 1, self._steps + 1):
@@ -88,6 +93,16 @@ class TrainingLoop:
                 if saves:
                     self._save_state(step)
                 on_progress(Progress("Training", step, self._steps, milestone))
+        self._require_equal_machines()
+
+    def _require_equal_machines(self) -> None:
+        """Otherwise a machine's gradients were not those of the weights that were saved."""
+        weights = np.concatenate(
+            [np.ravel(each.numpy()) for each in self._network.named_weights().values()]
+        )
+        chiefs = np.frombuffer(self._cluster.from_chief(weights.tobytes()), weights.dtype)
+        if np.linalg.norm(weights - chiefs) > _MOST_DRIFT * np.linalg.norm(chiefs):
+            raise SdkError("this machine's weights have drifted from the chief's")
 
     def _read_losses(self, step: int, leave: int) -> None:
         while len(self._unread) > leave:

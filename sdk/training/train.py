@@ -49,7 +49,7 @@ class TrainingResult:
     """
 
     checkpoint: Path
-    curves: Path
+    curves: Path | None
     best_epoch: int
     validation_error: float
     error_unit: str
@@ -100,6 +100,7 @@ def train(
     taught_by = None if teacher is None else _open_teacher(Path(teacher))
     run = run._replace(teacher_sha256=None if teacher is None else _sha256(Path(teacher)))
     faces = open_faces(data, on_progress)
+    on_progress(Progress("Reading labels", milestone=f"{len(faces):,} faces. {faces.protocol}"))
     if not faces.has_roll and config.model.roll and teacher is None:
         outcome = "the model keeps the roll that it gives now"
         if initial is None:
@@ -110,7 +111,7 @@ def train(
 
 
 def _open_initial(init: str | os.PathLike[str], config: TrainingConfig | None) -> Checkpoint:
-    if os.fspath(init) != _BUNDLED or Path(init).exists():
+    if os.fspath(init) != _BUNDLED:
         return Checkpoint.load(init)
     for_detector = isinstance(config, DetectorConfig)
     return Checkpoint.load(DETECTOR_CHECKPOINT if for_detector else POSE_CHECKPOINT)
@@ -179,7 +180,7 @@ def _train(
             best = Checkpoint.load(folder.path)
     return TrainingResult(
         best.path,
-        out / CURVES_PLOT,
+        out / CURVES_PLOT if cluster.is_chief else None,
         best.header.epoch,
         best.header.validation_error,
         config.error_unit,

@@ -17,6 +17,9 @@ from sdk.training.config import PoseConfig
 from sdk.training.course import Draw, Loss, Shard
 from sdk.training.pose.sampling import Sampler
 
+# Labels without roll are often a pan and a tilt, which turn as our angles do only near frontal.
+_TURNABLE_WITHOUT_ROLL = 30
+
 
 class PoseCourse:
     def __init__(
@@ -36,7 +39,10 @@ class PoseCourse:
         angles = training.angles[:, : self._angles]
         if initial and not teacher and angles.shape[1] < self._angles:
             angles = np.column_stack([angles, _rolls(initial, patches, len(angles))])
-        self.draw = Sampler(patches, angles, config, teacher.crop if teacher else None, shard)
+        turnable = np.abs(training.angles).max(axis=1) <= _TURNABLE_WITHOUT_ROLL
+        turnable |= training.has_roll or teacher is not None
+        teachers_crop = teacher.crop if teacher else None
+        self.draw = Sampler(patches, angles, turnable, config, teachers_crop, shard)
         self._validation_angles = validation.angles[:, : self._angles]
         self.training_samples = len(training)
         self.validation_inputs = validation.crops(config.model.crop)

@@ -46,11 +46,12 @@ class Sampler:
         self,
         patches: Patches,
         angles: Floats,
+        turnable: NDArray[np.bool_],
         config: PoseConfig,
         teachers_crop: CropSpec | None,
         shard: Shard,
     ) -> None:
-        self._shard = shard
+        self._turnable, self._shard = turnable, shard
         self._patches, self._angles, self._teachers_crop = patches, angles, teachers_crop
         self._recipe, self._settings = config.training, config.augmentation
         self._spec = config.model.crop
@@ -87,6 +88,7 @@ class Sampler:
         for slot in np.flatnonzero(rng.random(len(faces)) < self._settings.reshape_chance):
             patches[slot] = reshape(patches[slot], side, rng)
         views = Views.random(len(faces), self._settings, rng)
+        views = views._replace(turns=views.turns * self._turnable[faces])
         views = views.with_mirror_images() if self._paired else views
         inputs = augmented_crops(patches, side, views, self._spec, self._settings, rng)
         if self._teachers_crop is None:

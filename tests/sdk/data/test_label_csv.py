@@ -62,6 +62,7 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(
         (f"{HEADER}\n{ROW.replace(',30,', ',,')}", "line 2: expected a number for x2"),
         (f"{HEADER}\n{ROW}\nfaces/a.png,,,,,1,20,3", "line 3: .* each needs a box"),
         (HEADER + "\nfaces/a.png,1,2,30,40,1.2,-0.4,0.1" * 3, "look like radians"),
+        (f"{HEADER},person\n{ROW},Ann\n{ROW},", "line 3: it has no person"),
         (f"{HEADER}\nC:/one/{ROW}\nC:/two/{ROW}", "line 3: the image .* is missing"),
         (f"{HEADER},yaw\n{ROW},1", "yaw appears twice"),
         (f"{HEADER}\n{ROW}\n{ROW[:18]}", "line 3: expected 8 cells"),
@@ -105,9 +106,9 @@ def test_the_split_keeps_an_images_faces_together_in_any_row_order(portraits):
     assert set(validation.names) == set(faces.split(0.2)[1].names)
 
 
-@given(st.lists(st.tuples(*[st.sampled_from(["", *"abcdef"])] * 3), min_size=1, max_size=12))
-def test_rows_that_share_an_image_a_person_or_a_sequence_are_one_group(rows):
-    rows = [(image or f"{line}.png", *rest) for line, (image, *rest) in enumerate(rows)]
+@given(st.lists(st.tuples(*[st.sampled_from(["", *"abcdef"])] * 2), min_size=1, max_size=12))
+def test_rows_that_share_an_image_or_an_owner_are_one_group(rows):
+    rows = [(f"{image or line}.png", owner) for line, (image, owner) in enumerate(rows)]
     groups = linked_groups(*zip(*rows, strict=True))
     assert linked_groups(*zip(*rows[::-1], strict=True)) == groups[::-1]
     for row, group in zip(rows, groups, strict=True):
@@ -116,15 +117,27 @@ def test_rows_that_share_an_image_a_person_or_a_sequence_are_one_group(rows):
         assert sum(linked) > 1 or groups.count(group) == 1
 
 
-def test_a_persons_faces_stay_on_one_side_of_both_splits(portraits, tmp_path):
-    rows = [f"{portraits}/{n}.png,38,32,90,96,{n},0,{'pP'[n % 3 > 0]}{n % 10}" for n in range(80)]
-    file = tmp_path / "people.csv"
-    file.write_text("\n".join(["image,x1,y1,x2,y2,yaw,pitch,Person", *rows]))
-    training, test = (open_faces(f"{file}@{part}") for part in ("train", "test"))
-    people = [set(each.angles[:, 0] % 10) for each in (*training.split(0.03), test)]
-    assert list(map(len, people)) == [6, 1, 3]
-    assert len(set.union(*people)) == 10
-    assert not test.has_roll
+def test_a_person_stays_on_one_side_of_both_splits_whatever_rows_are_deleted(portraits, tmp_path):
+    def people_in(part, numbers):
+        spellings = ("{}", "0{}", "{}.0")
+        rows = [
+            f"{portraits}/{n}.png,38,32,90,96,{n},0,{spellings[n % 3].format(n % 10)},{n % 2},x"
+            for n in numbers
+        ]
+        header = "image,x1,y1,x2,y2,yaw,pitch,Person,sequence,Roll (deg)"
+        (tmp_path / "people.csv").write_text("\n".join([header, *rows]))
+        faces = open_faces(f"{tmp_path}/people.csv@{part}")
+        assert "not read: 'roll (deg)'" in faces.protocol
+        return [set(each.angles[:, 0] % 10) for each in faces.split(0.03)]
+
+    people = [*people_in("train", range(80)), *people_in("test", range(80))]
+    assert sum(map(len, people)) == len(set.union(*people)) == 10
+    fewer = [n for n in range(13, 80) if n % 10 not in people[1]]
+    assert people_in("test", fewer) == people[2:]
+
+
+def test_a_small_set_holds_out_more_than_its_fraction(portraits):
+    assert len(open_faces(portraits).split(0.03)[1]) == 16
 
 
 def test_absent_boxes_are_detected_and_images_without_a_face_are_counted(tmp_path):

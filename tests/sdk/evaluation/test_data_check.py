@@ -20,7 +20,8 @@ def test_every_fault_is_listed_and_the_rest_is_drawn(portraits, tmp_path):
     assert (process.returncode, result["faces"], result["groups"]) == (2, 79, 79)
     for fault, cause in zip(result["faults"], ("line 5", "line 82", "4.png"), strict=True):
         assert cause in fault
-    assert len(result["notes"]) == 3
+    notes = " ".join(result["notes"])
+    assert all(each in notes for each in ("Every pitch is 0°", "past ±99°", "repeat", "Copies"))
     for name in ("poses.png", "faces.png"):
         assert Image.open(tmp_path / "data-check" / name).convert("L").entropy() > 0.5
 

@@ -10,7 +10,9 @@ from sdk.data.sources import open_faces
 from sdk.runtime.bundled import POSE_CHECKPOINT
 from sdk.training.checkpoint import Checkpoint
 from sdk.training.config import PoseConfig
+from sdk.training.course import Shard
 from sdk.training.float_model import FloatModel
+from sdk.training.pose.course import PoseCourse
 from tests.support import PORTRAIT, TINY_CONFIG, run_sdk
 
 
@@ -59,3 +61,12 @@ def test_labels_without_roll_give_a_model_without_roll(data_folder, tmp_path):
     photo = next((data_folder / "pointing04").rglob("*+0+0.jpg"))
     printed = run_sdk("predict", photo, "--model", model, "--json").stdout
     assert json.loads(printed)["faces"][0]["roll"] is None
+
+
+def test_a_pan_and_tilt_far_from_frontal_is_not_turned(data_folder, tmp_path):
+    faces = open_faces(f"{data_folder}/pointing04@1,3").split(0.2)
+    config = PoseConfig(model={"roll": False}, augmentation={"turn_chance": 1})
+    targets = PoseCourse(config, *faces, tmp_path / "patches", bool, Shard()).draw(0)["targets"]
+    on_a_mark = (np.abs(targets - 15 * np.round(targets / 15)) < 1e-6).all(axis=1)
+    assert on_a_mark[np.abs(targets).max(axis=1) > 50].all()
+    assert not on_a_mark.all()

@@ -21,7 +21,7 @@ def run(portraits, tmp_path_factory):
     config.write_text(TINY_CONFIG)
     updates = []
     result = sdk.train(portraits, folder, config, on_progress=updates.append)
-    lines = [update.milestone for update in updates if update.milestone]
+    lines = [update.milestone for update in updates if (update.milestone or "")[:5] == "Epoch"]
     return SimpleNamespace(folder=folder, config=config, result=result, lines=lines)
 
 
@@ -53,7 +53,9 @@ def test_a_runs_folder_exports_and_is_gated_on_its_validation_faces(run, portrai
     assert result.samples == 16
     assert result.float_scores.mae.mean == pytest.approx(run.result.validation_error, abs=1e-3)
     assert "Non-commercial" not in result.terms
-    assert sdk.evaluate(run.folder, portraits).samples == 80
+    on_all = sdk.evaluate(run.folder, portraits)
+    assert on_all.samples == 80
+    assert "was trained on some of these images" in on_all.protocol
 
 
 def test_a_finished_run_is_never_overwritten(run, portraits):
@@ -64,10 +66,13 @@ def test_a_finished_run_is_never_overwritten(run, portraits):
     assert contents(run.folder) == before
 
 
-def test_a_run_can_start_from_another_runs_weights(run, portraits, tmp_path):
-    recipe = {"epochs": 1, "learning_rate": 1e-9, "validation_fraction": 0.2}
+def test_a_run_starts_from_another_runs_weights_and_keeps_them_if_it_does_worse(
+    run, portraits, tmp_path
+):
+    recipe = {"epochs": 1, "batch_size": 8, "learning_rate": 0.5, "validation_fraction": 0.2}
     config = PoseConfig(training=recipe)
     result = sdk.train(portraits, tmp_path, config, init=run.folder)
+    assert result.best_epoch == 0
     assert result.validation_error == pytest.approx(run.result.validation_error, abs=0.01)
     assert Checkpoint.load(tmp_path).header.initial_sha256 == Checkpoint.load(run.folder).sha256()
 
@@ -90,7 +95,9 @@ def test_the_papers_recipe_trains_on_real_faces(data_folder, tmp_path):
     short = paper.model_copy(update={"training": paper.training.model_copy(update={"epochs": 3})})
     updates = []
     sdk.train(tmp_path, tmp_path / "run", short, on_progress=updates.append)
-    losses = [float(re.search(r"loss ([\d.]+)", u.milestone)[1]) for u in updates if u.milestone]
+    losses = [
+        float(each) for u in updates for each in re.findall(r"loss ([\d.]+)", str(u.milestone))
+    ]
     assert losses[-1] < losses[0]
 
 
