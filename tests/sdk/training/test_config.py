@@ -7,7 +7,7 @@ from sdk.training.config import DetectorConfig, PoseConfig, continued_from, load
 
 
 def test_the_shipped_configs_are_those_of_the_bundled_weights_and_the_defaults(checkpoint):
-    stages = map(load_config, ("bundled", "bundled-finish", "quantization-aware"))
+    stages = map(load_config, ("bundled", "bundled-finish", "bundled-steady"))
     assert checkpoint.header.config == reduce(continued_from, stages)
     default = load_config("default")
     assert default.model_dump(exclude_unset=True) == PoseConfig().model_dump(
