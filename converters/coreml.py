@@ -7,11 +7,12 @@ import coremltools as ct
 from coremltools.optimize import coreml as optimize
 
 from converters.tracing import INPUT_NAME, Source, trace
-from sdk.runtime.metadata import DETECTION_TASK, METADATA_KEY, POSE_TASK, ModelInfo
+from sdk.runtime.metadata import DETECTION_TASK, METADATA_KEY, PARSING_TASK, POSE_TASK, ModelInfo
 
 _DESCRIPTIONS = {
     POSE_TASK: "Yaw, pitch and roll in degrees, from a face crop.",
     DETECTION_TASK: "A face's logit and box for each cell of a square image.",
+    PARSING_TASK: "The logits of seven classes for each place of a face crop.",
 }
 
 

@@ -3,29 +3,36 @@
 import os
 import tempfile
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from converters.conclusion import conclude
 from converters.gate.data import Provenance, gate_faces, gate_frames, read_calibration
 from converters.other_models.job import OnnxJob
+from converters.parser_export import export_parser
 from converters.plan import make_onnx_plan, make_plan
-from converters.publish import other_artifacts, publish, require_usable
+from converters.publish import require_usable
 from converters.results import (
     BAND_ALLOWANCE,
     DEFAULT_MAX_DETECTOR_DROP,
     DEFAULT_MAX_DIFFERENCE,
     DEFAULT_MAX_DROP,
+    DEFAULT_MAX_F1_DROP,
     ExportResult,
-    GateError,
     Limits,
 )
 from converters.versions import installed_versions
 from sdk.data.download import DOWNLOAD_COMMAND, cached_aflw2000
 from sdk.data.sources import open_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.bundled import DETECTOR_CHECKPOINT, POSE_CHECKPOINT
+from sdk.runtime.bundled import (
+    DETECTOR_CHECKPOINT,
+    PARSER_CHECKPOINT,
+    POSE_CHECKPOINT,
+    is_bundled_parser,
+)
 from sdk.runtime.errors import InputError, ModelError
-from sdk.runtime.metadata import DETECTION_TASK, POSE_TASK, Precision
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK, Precision
 from sdk.training.checkpoint import Checkpoint
 
 _UNMEASURED = (
@@ -51,6 +58,7 @@ def export(
     max_difference: float = DEFAULT_MAX_DIFFERENCE,
     max_mae: float | None = None,
     max_detector_drop: float = DEFAULT_MAX_DETECTOR_DROP,
+    max_f1_drop: float = DEFAULT_MAX_F1_DROP,
     on_progress: OnProgress = ignore_progress,
 ) -> ExportResult:
     """Writes the artifacts and their reports to `out`, or raises GateError and leaves it alone.
@@ -59,14 +67,17 @@ def export(
     `checkpoint` replaces the one of its task. `detector` is a checkpoint too, or False for none.
     `checkpoint` may also be the .onnx file of a pose network that was trained elsewhere. That needs
     `calibration_data`, and a TOML `description`, by default the file of the same name beside it.
+    A parser, such as "bundled-parser", is exported alone, and `data` then has masks.
     """
     source, folder = Path(POSE_CHECKPOINT if checkpoint is None else checkpoint), Path(out)
+    if is_bundled_parser(source):
+        source = PARSER_CHECKPOINT
     from_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
     plan = (make_onnx_plan if from_onnx else make_plan)(formats, precision, integer_only)
     if description is not None and not from_onnx:
         raise InputError("--description is for an .onnx model; a checkpoint describes itself")
     band_drop = max_drop + BAND_ALLOWANCE if max_band_drop is None else max_band_drop
-    limits = Limits(max_drop, band_drop, max_difference, max_mae, max_detector_drop)
+    limits = Limits(max_drop, band_drop, max_difference, max_mae, max_detector_drop, max_f1_drop)
     if calibration_data is not None and precision != "int8":
         raise InputError(f"--calibration-data is for int8, and the precision is {precision}")
     require_usable(folder)
@@ -76,6 +87,10 @@ def export(
         chosen = OnnxJob.prepare(source, described, has_calibration=calibration_data is not None)
     else:
         chosen = Checkpoint.load(source)
+        if chosen.header.config.task == PARSING_TASK:
+            if not isinstance(detector, bool) or max_mae is not None:
+                raise InputError("--detector and --max-mae are not for a parser's export")
+            return export_parser(chosen, data, calibration_data, folder, plan, limits, on_progress)
     pose, finder = _both_models(chosen, detector)
 
     on_progress(Progress("Reading faces"))
@@ -94,10 +109,6 @@ def export(
         notes += pose.check_description(faces, calibration, on_progress)
         versions |= pose.environment.versions
     frames = gate_frames(labelled, finder.header) if finder else None
-    tasks = (POSE_TASK, DETECTION_TASK) if finder else (POSE_TASK,)
-    names = [plan.file_name(task, each) for task in tasks for each in plan.formats]
-    if others := other_artifacts(folder, names):
-        notes.append(f"This report does not cover the earlier {', '.join(others)} in the folder.")
     if finder and finder.header.config.terms != _terms(pose):
         notes.append(f"The detector has terms of its own: {finder.header.config.terms}")
 
@@ -105,7 +116,6 @@ def export(
     # Imported last, so that bad input is refused before TensorFlow loads.
     from converters.report import write_reports
     from converters.stage import Stage
-    from converters.vectors import write_vectors
 
     with tempfile.TemporaryDirectory(prefix="mrcapsnet-") as temporary:
         staged = Path(temporary)
@@ -114,6 +124,7 @@ def export(
         exported, float_scores, answers = stage.pose(pose, faces, for_pose)
         result = ExportResult(
             **vars(exported),
+            task=POSE_TASK,
             folder=folder,
             precision=plan.precision,
             limits=limits,
@@ -123,14 +134,7 @@ def export(
             versions=versions,
         )
         on_progress(Progress("Writing the report"))
-        if not result.passed:
-            result = replace(result, folder=Path(tempfile.mkdtemp(prefix="mrcapsnet-failed-")))
-            write_reports(result, faces, answers, result.folder)
-            raise GateError(result)
-        write_reports(result, faces, answers, staged)
-        write_vectors((staged / name for name in names), staged)
-        publish(staged, folder)
-    return result
+        return conclude(result, staged, partial(write_reports, faces=faces, answers=answers))
 
 
 def _provenance(model: Checkpoint | OnnxJob) -> Provenance:
@@ -153,5 +157,5 @@ def _both_models(
         return chosen, Checkpoint.load(DETECTOR_CHECKPOINT) if detector else None
     finder = Checkpoint.load(detector)
     if finder.header.config.task != DETECTION_TASK:
-        raise ModelError(f"expected a detector's checkpoint, and {finder.path} is a pose model's")
+        raise ModelError(f"expected a detector's checkpoint, and {finder.path} is for another task")
     return chosen, finder

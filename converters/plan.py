@@ -7,9 +7,9 @@ from typing import get_args
 from sdk.runtime.backends import SUFFIXES, Format
 from sdk.runtime.errors import InputError
 from sdk.runtime.extras import missing_modules
-from sdk.runtime.metadata import DETECTION_TASK, POSE_TASK, ModelInfo, Precision
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK, ModelInfo, Precision
 
-FILE_STEMS = {POSE_TASK: "pose", DETECTION_TASK: "detector"}
+FILE_STEMS = {POSE_TASK: "pose", DETECTION_TASK: "detector", PARSING_TASK: "parser"}
 _NO_COREML = "coremltools is not installed, and has no build for Windows or Arm Linux"
 
 

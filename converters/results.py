@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sdk.data.part_scores import PartScores
 from sdk.evaluation.metrics import Scores
 from sdk.runtime.backends import Format
 from sdk.runtime.errors import InputError, SdkError
@@ -20,19 +21,21 @@ FLOAT_MODEL = "float"
 DEFAULT_MAX_DROP = 0.25
 DEFAULT_MAX_DIFFERENCE = 1.0
 DEFAULT_MAX_DETECTOR_DROP = 1.0
+DEFAULT_MAX_F1_DROP = 0.01
 # A band has fewer faces than the whole set, and near profile the angles are less stable.
 BAND_ALLOWANCE = 0.25
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The largest values that pass the gate: degrees, and for the detector percent of faces."""
+    """The largest values that pass the gate: degrees, a detector's percent, a parser's F1."""
 
     drop: float
     band_drop: float
     difference: float
     mae: float | None
     detector_drop: float = DEFAULT_MAX_DETECTOR_DROP
+    f1_drop: float = DEFAULT_MAX_F1_DROP
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
@@ -64,6 +67,15 @@ class Finds:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """A parser's figures. The first two need masks, and the drop is float's mean F1 minus its."""
+
+    scores: PartScores | None
+    drop: float | None
+    changed_percent: float
+
+
+@dataclass(frozen=True)
 class Artifact:
     """One saved file and its verdict. A figure that was not measured is None.
 
@@ -83,6 +95,7 @@ class Artifact:
     difference: float | None = None
     accuracy: Accuracy | None = None
     finds: Finds | None = None
+    parts: Parts | None = None
 
     @property
     def passed(self) -> bool:
@@ -111,15 +124,17 @@ class DetectorExport(ModelExport):
 
 @dataclass(frozen=True)
 class ExportResult(ModelExport):
-    """The pose model's export. `folder` holds the reports and, if all passed, the artifacts."""
+    """A pose model's or parser's export. `folder` has the reports and, if all passed, the files."""
 
+    task: str
     folder: Path
     precision: str
     limits: Limits
-    float_scores: Scores | None
-    detector: DetectorExport | None
     notes: tuple[str, ...]
     versions: dict[str, str]
+    float_scores: Scores | None = None
+    float_parts: PartScores | None = None
+    detector: DetectorExport | None = None
 
     @property
     def all_artifacts(self) -> tuple[Artifact, ...]:
@@ -131,11 +146,11 @@ class ExportResult(ModelExport):
 
     @property
     def accuracy_measured(self) -> bool:
-        return self.float_scores is not None
+        return bool(self.float_scores or self.float_parts)
 
     @property
     def files(self) -> dict[Format, Path]:
-        """Where each pose model is. Empty if the gate failed."""
+        """Where each pose model or parser is. Empty if the gate failed."""
         return self._paths(self.artifacts)
 
     @property

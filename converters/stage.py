@@ -8,12 +8,14 @@ from converters.checkpoint import CheckpointConverter
 from converters.gate.data import Calibration, GateFaces, GateFrames, spread
 from converters.gate.detector import DetectorGate
 from converters.gate.files import Gate, check_file
+from converters.gate.parser import GateMasks, ParserGate
 from converters.gate.pose import PoseGate
 from converters.other_models.converter import OnnxConverter
 from converters.other_models.job import OnnxJob
 from converters.plan import Plan
 from converters.results import FLOAT_MODEL, DetectorExport, Limits, ModelExport
 from quantization.layer_error import LayerError
+from sdk.data.part_scores import PartScores
 from sdk.evaluation.answers import run_model
 from sdk.evaluation.metrics import Scores
 from sdk.progress import OnProgress, Progress
@@ -77,8 +79,17 @@ class Stage:
         export, _ = self._convert(converter, data, gate)
         return DetectorExport(**vars(export), float_found_percent=gate.float_found_percent)
 
+    def parser(
+        self, checkpoint: Checkpoint, data: GateMasks, calibration: Calibration | None
+    ) -> tuple[ModelExport, PartScores | None]:
+        """Also the float model's scores."""
+        converter = CheckpointConverter(checkpoint, calibration, self.plan, self.on_progress)
+        reference = run_model(converter.model, data.inputs, "Running float", self.on_progress)
+        gate = ParserGate(data, reference, self.limits)
+        return self._convert(converter, data, gate)[0], gate.float_scores
+
     def _convert(
-        self, converter: Converter, data: GateFaces | GateFrames, gate: Gate
+        self, converter: Converter, data: GateFaces | GateFrames | GateMasks, gate: Gate
     ) -> tuple[ModelExport, dict[str, Floats]]:
         plan, float_info = self.plan, converter.model.info
         artifacts = []

@@ -1,9 +1,23 @@
 """The tables of an export, for the terminal and for the report."""
 
 from converters.results import FLOAT_MODEL, Artifact, DetectorExport, ExportResult
+from sdk.data.part_scores import PartScores
 from sdk.evaluation.metrics import Scores
+from sdk.runtime.metadata import PARSING_TASK
+from sdk.runtime.parsing.parts import PARTS
 
-HEADER = ("Format", "Size", "Latency", "Yaw", "Pitch", "Roll", "Mean", "Drop", "Diff", "Verdict")
+_POSE_HEADER = (
+    "Format",
+    "Size",
+    "Latency",
+    "Yaw",
+    "Pitch",
+    "Roll",
+    "Mean",
+    "Drop",
+    "Diff",
+    "Verdict",
+)
 DETECTOR_HEADER = (
     "Detector",
     "Size",
@@ -14,13 +28,36 @@ DETECTOR_HEADER = (
     "Box diff",
     "Verdict",
 )
+_PARSER_HEADER = (
+    "Format",
+    "Size",
+    "Latency",
+    *map(str.title, PARTS[1:]),
+    "F1",
+    "Drop",
+    "Diff",
+    "Verdict",
+)
 _UNMEASURED = "-"
+
+
+def header(result: ExportResult) -> tuple[str, ...]:
+    return _PARSER_HEADER if result.task == PARSING_TASK else _POSE_HEADER
+
+
+def legend(result: ExportResult) -> str:
+    if result.task == PARSING_TASK:
+        return "F1: the classes' mean. Drop: below float's. Diff: pixels labelled unlike float."
+    return "Drop: mean error above float's. Diff: mean difference from float's angles."
 
 
 def rows(result: ExportResult) -> list[tuple[str, ...]]:
     blank = (_UNMEASURED,) * 2
-    reference = (FLOAT_MODEL, *blank, *_errors(result.float_scores), *blank, "")
-    return [*([reference] if result.accuracy_measured else []), *map(_pose_row, result.artifacts)]
+    figures, row_of = _errors(result.float_scores), _pose_row
+    if result.task == PARSING_TASK:
+        figures, row_of = _f1(result.float_parts), _parser_row
+    reference = (FLOAT_MODEL, *blank, *figures, *blank, "")
+    return [*([reference] if result.accuracy_measured else []), *map(row_of, result.artifacts)]
 
 
 def detector_rows(export: DetectorExport) -> list[tuple[str, ...]]:
@@ -37,6 +74,16 @@ def _pose_row(artifact: Artifact) -> tuple[str, ...]:
         _shown(accuracy.drop if accuracy else None, "{:+z.2f}°"),
         _shown(artifact.difference, "{:.2f}°"),
     )
+
+
+def _parser_row(artifact: Artifact) -> tuple[str, ...]:
+    scores, drop, changed = vars(artifact.parts).values() if artifact.parts else [None] * 3
+    return _row(artifact, *_f1(scores), _shown(drop, "{:+z.3f}"), _shown(changed, "{:.1f}%"))
+
+
+def _f1(scores: PartScores | None) -> list[str]:
+    values = [*map(scores.f1.get, PARTS[1:]), scores.mean_f1] if scores else [None] * len(PARTS)
+    return [_shown(value, "{:.3f}") for value in values]
 
 
 def _detector_row(artifact: Artifact) -> tuple[str, ...]:

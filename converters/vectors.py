@@ -14,7 +14,8 @@ from sdk.runtime.backends import Backend, open_backend
 from sdk.runtime.crop import Pixels, crop_face
 from sdk.runtime.detection.single_shot import FaceDetector, cells_of
 from sdk.runtime.images import load_image
-from sdk.runtime.metadata import POSE_TASK
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK
+from sdk.runtime.parsing.parts import PARTS
 
 FORMAT_VERSION = 1
 _IMAGE = "image.png"
@@ -28,11 +29,11 @@ def write_vectors(models: Iterable[Path], out: Path) -> None:
     folder.mkdir()
     image = load_image(Image.open(portrait.FILE).reduce(2))
     _save(image[..., ::-1], folder / _IMAGE)
+    cases = {POSE_TASK: _pose_cases, DETECTION_TASK: _detector_cases, PARSING_TASK: _parser_cases}
     entries = {}
     for path in models:
         backend = open_backend(path, "cpu")
-        cases = _pose_cases if backend.info.task == POSE_TASK else _detector_cases
-        entries[path.name] = cases(backend, image, folder)
+        entries[path.name] = cases[backend.info.task](backend, image, folder)
     content = {"format_version": FORMAT_VERSION, "generator": GENERATOR, "image": _IMAGE}
     text = json.dumps({**content, "models": entries}, indent=2)
     (out / VECTORS_JSON).write_text(text, encoding="utf-8")
@@ -61,6 +62,18 @@ def _detector_cases(backend: Backend, image: Pixels, folder: Path) -> list[dict[
         "faces": [face._asdict() for face in faces],
     }
     return [case]
+
+
+def _parser_cases(backend: Backend, image: Pixels, folder: Path) -> list[dict[str, Any]]:
+    crop = crop_face(image, _BOXES[0], backend.info.crop)
+    labels = backend.run(crop[None])[0].argmax(axis=-1)
+    places = {part: np.argwhere(labels == index) for index, part in enumerate(PARTS)}
+    classes = {
+        part: {"places": len(each), "mean_row_and_column": each.mean(axis=0).tolist()}
+        for part, each in places.items()
+        if len(each)
+    }
+    return [{"box": _BOXES[0], "input": _save(crop, folder / "parser.png"), "classes": classes}]
 
 
 def _save(pixels: Pixels, path: Path) -> str:

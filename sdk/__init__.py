@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from sdk.evaluation.evaluate import Evaluation as Evaluation
     from sdk.evaluation.evaluate import evaluate as evaluate
     from sdk.evaluation.inspection import inspect as inspect
+    from sdk.evaluation.parts import evaluate_parser as evaluate_parser
     from sdk.evaluation.speed.benchmark import benchmark as benchmark
     from sdk.evaluation.speed.results import Benchmark as Benchmark
+    from sdk.prediction.parse import parse as parse
     from sdk.prediction.predict import Prediction as Prediction
     from sdk.prediction.predict import predict as predict
     from sdk.runtime.backends import Delegate as Delegate
@@ -36,6 +38,9 @@ if TYPE_CHECKING:
     from sdk.runtime.estimator import HeadPoseEstimator as HeadPoseEstimator
     from sdk.runtime.face import Face as Face
     from sdk.runtime.opentrack import Opentrack as Opentrack
+    from sdk.runtime.parsing.masks import Parsing as Parsing
+    from sdk.runtime.parsing.parser import FaceParser as FaceParser
+    from sdk.runtime.parsing.parts import PARTS as PARTS
     from sdk.runtime.tracking.smoothing import Smoothing as Smoothing
     from sdk.runtime.tracking.tracker import Tracker as Tracker
     from sdk.runtime.video.camera import Camera as Camera
@@ -47,6 +52,7 @@ if TYPE_CHECKING:
     from web_demo.server import Demo as Demo
 
 __all__ = [
+    "PARTS",
     "Benchmark",
     "Camera",
     "DataError",
@@ -55,12 +61,14 @@ __all__ = [
     "Detector",
     "Face",
     "FaceDetector",
+    "FaceParser",
     "HeadPoseEstimator",
     "InputError",
     "MissingExtraError",
     "ModelError",
     "Mtcnn",
     "Opentrack",
+    "Parsing",
     "Prediction",
     "SdkError",
     "Smoothing",
@@ -71,6 +79,7 @@ __all__ = [
     "draw_axes",
     "draw_faces",
     "inspect",
+    "parse",
     "predict",
 ]
 
@@ -104,6 +113,11 @@ _MODULES_AND_EXTRAS = {
     "label": ("sdk.training.labelling", "eval"),
     "TrainingResult": ("sdk.training.train", "train"),
     "train": ("sdk.training.train", "train"),
+    "FaceParser": ("sdk.runtime.parsing.parser", None),
+    "Parsing": ("sdk.runtime.parsing.masks", None),
+    "PARTS": ("sdk.runtime.parsing.parts", None),
+    "parse": ("sdk.prediction.parse", None),
+    "evaluate_parser": ("sdk.evaluation.parts", "eval"),
     "Demo": ("web_demo.server", "demo"),
     "ExportResult": ("converters.results", None),
     "GateError": ("converters.results", None),

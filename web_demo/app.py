@@ -93,7 +93,8 @@ class _Routes:
             raise RefusalError("busy", f"{limits.MAX_UPLOADS} images are waiting; try again soon")
         async with self._uploads:
             name = request.query.get("model", self._models.default.name)
-            job = partial(self._estimate, name, await _read_body(request))
+            shows_parts = request.query.get("parts") == "true"
+            job = partial(self._estimate, name, shows_parts, await _read_body(request))
             return web.json_response(await self._workers.run_slow(job))
 
     async def stream(self, request: web.Request) -> web.WebSocketResponse:
@@ -141,17 +142,19 @@ class _Routes:
             "limits": {"frame": asdict(limits.FRAME), "photo": asdict(limits.PHOTO)},
         }
 
-    def _estimate(self, model_name: str, content: bytes) -> Message:
+    def _estimate(self, model_name: str, shows_parts: bool, content: bytes) -> Message:
         model, pixels = self._models.get(model_name), decode(content, limits.PHOTO)
         start = time.perf_counter()
         try:
             faces = model.estimator.estimate(pixels)
+            parts = self._models.parts.describe(pixels, faces) if shows_parts else None
         except SdkError as error:
             raise RefusalError("bad_model", str(error)) from error
         return {
             "type": "result",
             **model.to_dict(),
             **protocol.describe_faces(faces, pixels.shape),
+            "parts": parts,
             "inference_ms": protocol.milliseconds(time.perf_counter() - start),
         }
 

@@ -13,9 +13,10 @@ from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import InputError, ModelError, SdkError
 from sdk.runtime.estimator import HeadPoseEstimator
 from web_demo.gpu_process import GpuProcess
+from web_demo.parts import Parts
 from web_demo.refusal import RefusalError
 
-_POSE, _DETECTOR, _TFLITE = "pose", "detector", ".tflite"
+_POSE, _DETECTOR, _PARSER, _TFLITE = "pose", "detector", "parser", ".tflite"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Models:
         self._loaded = {self.default.name: self.default}
         figures = _reported_figures(source) if self._folder else {}
         self.offers = [{"name": name, **figures.get(name, {})} for name in self._files]
+        self.parts = Parts(min(source.glob(f"{_PARSER}*{_TFLITE}"), default=None))
         report = source / "report.html"
         self.report = report.read_bytes() if self._folder and report.is_file() else None
 
@@ -120,7 +122,7 @@ def _pose_files(folder: Path, device: Device) -> list[Path]:
     files = [
         file
         for file in folder.iterdir()
-        if is_exported(file) and not file.name.startswith((_DETECTOR, "."))
+        if is_exported(file) and not file.name.startswith((_DETECTOR, _PARSER, "."))
         if device != "gpu" or file.suffix.lower() == _TFLITE
     ]
     if not files:

@@ -16,7 +16,12 @@ FRAME_HEADER = struct.Struct(">Id")
 _LONGEST_TIMESTAMP = 1e12
 _NULL = type(None)
 _COMMAND_FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
-    "settings": {"model": (str,), "smoothing": (bool,), "reference": (list, _NULL)},
+    "settings": {
+        "model": (str,),
+        "smoothing": (bool,),
+        "parts": (bool,),
+        "reference": (list, _NULL),
+    },
     "recenter": {"id": (int, _NULL)},
     "reset": {},
 }

@@ -25,7 +25,7 @@ class Stream:
         self._tracker_lock = asyncio.Lock()
         self._waiting: tuple[Frame, float] | None = None
         self._arrived = asyncio.Event()
-        self._dropped = 0
+        self._dropped, self._shows_parts = 0, False
 
     async def run(self, hello: Message) -> None:
         """Until the socket closes. A client that has stopped reading raises TimeoutError."""
@@ -69,10 +69,11 @@ class Stream:
 
     def _track(self, frame: Frame, arrived_at: float) -> Message:
         try:
-            needs_color = self._model.estimator.info.crop.color != "gray"
+            needs_color = self._shows_parts or self._model.estimator.info.crop.color != "gray"
             pixels = decode(frame.image, limits.FRAME, needs_color)
             start = time.perf_counter()
             faces = self._tracker.track(pixels, frame.timestamp)
+            parts = self._models.parts.describe(pixels, faces) if self._shows_parts else None
         except RefusalError as refusal:
             return refusal.to_dict()
         except SdkError as error:
@@ -83,6 +84,7 @@ class Stream:
             "timestamp": frame.timestamp,
             "model": self._model.name,
             **describe_faces(faces, pixels.shape),
+            "parts": parts,
             "inference_ms": milliseconds(end - start),
             "server_ms": milliseconds(end - arrived_at),
         }
@@ -102,6 +104,7 @@ class Stream:
                 raise RefusalError("no_face" if no_face else "bad_message", str(error)) from error
             if "smoothing" in command:
                 self._tracker.smoothing = DEFAULT_SMOOTHING if command["smoothing"] else None
+            self._shows_parts = command.get("parts", self._shows_parts)
             if command["type"] == "reset":
                 self._waiting = None
                 self._tracker.reset()
@@ -114,6 +117,7 @@ class Stream:
             "type": "settings",
             **model.to_dict(),
             "smoothing": self._tracker.smoothing is not None,
+            "parts": self._shows_parts,
             "reference": self._tracker.reference,
         }
 

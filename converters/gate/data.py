@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from quantization.grid import CALIBRATION_CROPS, CALIBRATION_FRAMES
 from sdk.data import aflw2000, portrait
 from sdk.data.faces import FaceSet
+from sdk.data.masks import MaskSet
 from sdk.data.scenes import Marks, SceneSet, sure_marks
 from sdk.data.sources import open_faces, open_scenes
 from sdk.runtime.crop import CropSpec, Pixels
@@ -20,7 +21,7 @@ from sdk.runtime.rotation import Floats
 from sdk.training.checkpoint import CheckpointHeader
 from sdk.training.config import DetectorConfig
 
-Data = TypeVar("Data", FaceSet, SceneSet)
+Data = TypeVar("Data", FaceSet, SceneSet, MaskSet)
 # Of a network that was trained elsewhere, only the crop is known.
 Provenance = CheckpointHeader | CropSpec
 
@@ -127,7 +128,6 @@ def unseen(data: Data, header: Provenance) -> Data:
 def read_calibration(
     source: str | os.PathLike[str], labelled: FaceSet | None, header: Provenance
 ) -> Calibration:
-    """Refuses a set that shares an image with the gate's: it would flatter the drop."""
     spec = _crop(header)
     for_detector = not isinstance(header, CropSpec) and isinstance(header.config, DetectorConfig)
     data = open_scenes(source) if for_detector else open_faces(source)
@@ -135,16 +135,23 @@ def read_calibration(
         raise DataError("AFLW2000 is the gate's data; calibrate on training images instead")
     if labelled is not None:
         gate = unseen(SceneSet.of(labelled), header) if for_detector else unseen(labelled, header)
-        if (shared := np.isin(data.image_ids(), gate.image_ids())).any():
-            raise DataError(
-                f"the calibration data shares {shared.sum():,} samples with the gate's data, "
-                f"first in {data.names[shared.argmax()]}; calibrate on other images"
-            )
+        require_apart(data, gate)
     if isinstance(data, SceneSet):
         frames, _ = data.select(spread(CALIBRATION_FRAMES, len(data))).frames(spec)
         return Calibration(frames, f"{len(frames):,} images of {data.title}")
     faces = data.select(spread(CALIBRATION_CROPS, len(data)))
     return Calibration(faces.crops(spec), f"{len(faces):,} faces of {data.title}", faces.angles)
+
+
+def require_apart(
+    calibration: FaceSet | SceneSet | MaskSet, gate: FaceSet | SceneSet | MaskSet
+) -> None:
+    """An image in both would flatter the drop."""
+    if (shared := np.isin(calibration.image_ids(), gate.image_ids())).any():
+        raise DataError(
+            f"the calibration data shares {shared.sum():,} samples with the gate's data, "
+            f"first in {calibration.names[shared.argmax()]}; calibrate on other images"
+        )
 
 
 def spread(count: int, total: int) -> NDArray[np.intp]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 import jinja2
 
@@ -10,14 +11,18 @@ from converters.gate.data import GateFaces
 from converters.report import figures
 from converters.report.worst_faces import worst_faces
 from converters.results import FLOAT_MODEL, REPORT_HTML, REPORT_JSON, ExportResult
-from converters.table import DETECTOR_HEADER, HEADER, detector_rows, rows
+from converters.table import DETECTOR_HEADER, detector_rows, header, legend, rows
+from sdk.runtime.metadata import PARSING_TASK
 from sdk.runtime.rotation import CONVENTION, Floats
 
 
 def write_reports(
-    result: ExportResult, data: GateFaces, answers: Mapping[str, Floats], folder: Path
+    result: ExportResult,
+    folder: Path,
+    faces: GateFaces | None = None,
+    answers: Mapping[str, Floats] = MappingProxyType({}),
 ) -> None:
-    """`answers` are the angles of the float model, and of each format that ran."""
+    """`answers` are the angles of a float pose model, and of each format that ran."""
     (folder / REPORT_JSON).write_text(json.dumps(result.to_dict(), indent=2), encoding="utf-8")
     shown = next((name for name in answers if name != FLOAT_MODEL), None)
     detector = result.detector
@@ -29,7 +34,9 @@ def write_reports(
     )
     page = environment.get_template("report.html.jinja").render(
         result=result,
-        header=HEADER,
+        header=header(result),
+        parsing=result.task == PARSING_TASK,
+        legend=legend(result),
         rows=rows(result),
         detector_header=DETECTOR_HEADER,
         detector_rows=detector_rows(detector) if detector else [],
@@ -38,9 +45,9 @@ def write_reports(
         else None,
         convention=CONVENTION,
         shown=shown,
-        bands_figure=figures.yaw_bands(result) if result.accuracy_measured else None,
+        bands_figure=figures.yaw_bands(result) if result.float_scores else None,
         agreement_figure=figures.agreement(answers) if shown else None,
         layers_figure=figures.layers(result.layers) if result.layers else None,
-        faces=worst_faces(data, answers[shown], answers[FLOAT_MODEL]) if shown else [],
+        faces=worst_faces(faces, answers[shown], answers[FLOAT_MODEL]) if faces and shown else [],
     )
     (folder / REPORT_HTML).write_text(page, encoding="utf-8", errors="replace")

@@ -14,6 +14,7 @@ from sdk.cli import (
     evaluate,
     export,
     inspect,
+    parse,
     predict,
     setup,
     terminal,
@@ -23,6 +24,7 @@ from sdk.runtime.errors import SdkError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("predict")(predict.run)
+app.command("parse")(parse.run)
 app.command("demo")(demo.run)
 app.command("export")(export.run)
 app.command("eval")(evaluate.run)

@@ -9,6 +9,8 @@ import typer
 import sdk
 from sdk.cli import options, terminal
 from sdk.runtime.backends import Device
+from sdk.runtime.bundled import is_bundled_parser
+from sdk.runtime.metadata import PARSING_TASK
 
 if TYPE_CHECKING:
     from sdk.evaluation.evaluate import Evaluation
@@ -38,6 +40,13 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's error on labelled faces."""
+    if model and (is_bundled_parser(model) or _task(context, model) == PARSING_TASK):
+        if detect or detector or occlusion or plot or data is None:
+            raise sdk.InputError(
+                "a parser needs --data with masks, and no option but --device or --json"
+            )
+        _evaluate_parser(context, model, data, device, as_json)
+        return
     if plot and not occlusion:
         raise sdk.InputError("--plot is the plot of --occlusion; give that too")
     evaluate, plot = sdk.evaluate, plot or _PLOT
@@ -65,6 +74,28 @@ def run(
         _print_occlusion(result.occlusion)
         terminal.say(f"\nPlot: {plot}")
     terminal.say(f"\nProtocol: {result.protocol}")
+
+
+def _task(context: typer.Context, model: Path) -> str:
+    with terminal.working(context):
+        return str(sdk.inspect(model).metadata["task"])
+
+
+def _evaluate_parser(
+    context: typer.Context, model: Path, data: Path, device: Device, as_json: bool
+) -> None:
+    with terminal.working(context) as on_progress:
+        file = None if is_bundled_parser(model) else model
+        result = sdk.evaluate_parser(data, file, device=device, on_progress=on_progress)
+    if as_json:
+        typer.echo(json.dumps(result.to_dict()))
+        return
+    terminal.say(f"{result.model} ({result.precision}) on {result.data}, run on {result.runtime}\n")
+    figures = {**result.f1, "mean of the face's": result.mean_f1}
+    terminal.print_table(
+        ("Class", "F1"), ((name.capitalize(), f"{f1:.3f}") for name, f1 in figures.items())
+    )
+    terminal.say(f"\nProtocol: {result.samples:,} faces. {result.protocol}")
 
 
 def _print(result: "Evaluation") -> None:

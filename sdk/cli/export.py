@@ -63,6 +63,7 @@ def run(
     max_detector_drop: Annotated[
         float, _limit("Faces found by float but not by the export.", True, "PERCENT")
     ] = 1.0,
+    max_f1_drop: Annotated[float, _limit("A parser's mean F1 below float's.", True, "F1")] = 0.01,
 ) -> None:
     """Convert a checkpoint to TFLite, ONNX and Core ML, if they pass the accuracy gate.
 
@@ -88,6 +89,7 @@ def run(
                 max_difference=max_difference,
                 max_mae=max_mae,
                 max_detector_drop=max_detector_drop,
+                max_f1_drop=max_f1_drop,
                 on_progress=on_progress,
             )
     except sdk.GateError as error:
@@ -99,11 +101,11 @@ def run(
 
 def _print(result: "ExportResult") -> None:
     from converters.results import REPORT_HTML
-    from converters.table import DETECTOR_HEADER, HEADER, detector_rows, rows
+    from converters.table import DETECTOR_HEADER, detector_rows, header, legend, rows
 
     terminal.say(f"{result.precision} on {result.data}, {result.samples:,} samples\n")
-    terminal.print_table(HEADER, rows(result))
-    terminal.say("\nDrop: mean error above float's. Diff: mean difference from float's angles.")
+    terminal.print_table(header(result), rows(result))
+    terminal.say(f"\n{legend(result)}")
     if result.detector:
         terminal.say()
         terminal.print_table(DETECTOR_HEADER, detector_rows(result.detector))

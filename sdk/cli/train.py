@@ -26,7 +26,7 @@ def run(
     ] = None,
     workers: Annotated[int, typer.Option(help="Processes that prepare batches, for a GPU.")] = 0,
 ) -> None:
-    """Train MR-CapsNet or the face detector, and keep the best checkpoint."""
+    """Train MR-CapsNet, the face detector or the parser, and keep the best checkpoint."""
     with terminal.working(context) as on_progress:
         result = sdk.train(
             data, out, config, init=init, teacher=teacher, workers=workers, on_progress=on_progress

@@ -47,17 +47,26 @@ class Patches:
     def cached(
         cls, faces: FaceSet, spec: CropSpec, file: Path, on_face: Callable[[int], None]
     ) -> Self:
-        """Writes `file` if it does not exist."""
         size = round(spec.size * _CONTEXT * _OVERSAMPLING)
         wide = CropSpec(size, spec.box_scale * _CONTEXT, spec.color)
+        # A black border would turn with the face, and give away the angle to be learned.
+        return cls.stored(file, wide, faces.iter_crops(wide, cv2.BORDER_REFLECT), on_face)
+
+    @classmethod
+    def stored(
+        cls,
+        file: Path,
+        spec: CropSpec,
+        crops: Iterable[tuple[int, Pixels]],
+        on_face: Callable[[int], None],
+    ) -> Self:
+        """Writes `file` if it does not exist, from crops with their indices."""
         if not file.exists():
             partial = file.with_suffix(".partial")
-            # A black border would turn with the face, and give away the angle to be learned.
-            patches = faces.iter_crops(wide, cv2.BORDER_REFLECT)
             with partial.open("wb") as stream:
-                for done, (index, patch) in enumerate(patches, 1):
-                    stream.seek(index * math.prod(wide.shape))
+                for done, (index, patch) in enumerate(crops, 1):
+                    stream.seek(index * math.prod(spec.shape))
                     stream.write(patch[..., ::-1].tobytes())
                     on_face(done)
             partial.replace(file)
-        return cls(file, wide)
+        return cls(file, spec)

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -20,7 +21,7 @@ from sdk.runtime.errors import DataError
 Data = TypeVar("Data", FaceSet, SceneSet)
 
 _LABELS = "labels.csv"
-_PARTS = ("train", "test")
+PARTS_OF_A_SET = ("train", "test")
 _IMAGES = {each.TITLE: each.IMAGE for each in (aflw2000, biwi, lp300w, pointing04)}
 _DEEPEST_FOLDER = 3
 _EXPECTED = (
@@ -38,13 +39,13 @@ def open_faces(
 
     A face with a fault is left out if `on_fault` returns.
     """
-    path, part = _path_and_part(source)
+    path, part = path_and_part(source)
     table = _find_csv(path)
     title, names = (None, []) if table else _recognise(path)
     listing = Listing(path, names, on_progress, on_fault)
     if title == pointing04.TITLE:
         return pointing04.read_pointing04(listing, part)
-    if part not in (None, *_PARTS):
+    if part not in (None, *PARTS_OF_A_SET):
         raise DataError(f"expected @train or @test after {path}, got @{part}")
     if title == biwi.TITLE:
         return biwi.read_biwi(listing, part)
@@ -62,27 +63,36 @@ def open_scenes(
     source: str | os.PathLike[str], on_progress: OnProgress = ignore_progress
 ) -> SceneSet:
     """The same, as whole images. The CSV needs no angles."""
-    path, part = _path_and_part(source)
+    path, part = path_and_part(source)
     if (table := _find_csv(path)) is None:
         return SceneSet.of(open_faces(source, on_progress))
     return _only(read_box_csv(table), part) if part else read_box_csv(table)
 
 
 def _only(data: Data, part: str) -> Data:
-    if part not in _PARTS:
+    if part not in PARTS_OF_A_SET:
         raise DataError(f"expected @train or @test after {data.title}, got @{part}")
     return replace(
         data.select(part_of(data.title, data.groups, part)), title=f"{data.title}@{part}"
     )
 
 
-def _path_and_part(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+def path_and_part(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
     if Path(source).exists():
         return Path(source), None
     path, _, part = os.fspath(source).rpartition("@")
     if not (path and part and Path(path).exists()):
         raise DataError(f"data set {Path(source)} does not exist")
     return Path(path), part.lower()
+
+
+def files_below(root: Path, deepest_folder: int) -> Iterator[str]:
+    """Their paths from `root`, with forward slashes."""
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        parts = Path(folder).relative_to(root).parts
+        if len(parts) == deepest_folder:
+            subfolders.clear()
+        yield from ("/".join((*parts, name)) for name in files)
 
 
 def _find_csv(path: Path) -> Path | None:
@@ -96,13 +106,10 @@ def _recognise(path: Path) -> tuple[str, list[str]]:
     if path.is_file() and path.suffix.lower() == ".zip":
         return aflw2000.TITLE, []
     found: dict[str, list[str]] = defaultdict(list)
-    for folder, subfolders, files in os.walk(path, followlinks=True):
-        inside = Path(folder).relative_to(path)
-        if len(inside.parts) == _DEEPEST_FOLDER:
-            subfolders.clear()
+    for name in files_below(path, _DEEPEST_FOLDER):
         for title, pattern in _IMAGES.items():
-            for name in filter(pattern.fullmatch, files):
-                found[title].append((inside / name).as_posix())
+            if pattern.fullmatch(name.rpartition("/")[2]):
+                found[title].append(name)
     if len(found) > 1:
         raise DataError(f"{path} holds {' and '.join(sorted(found))}; name the folder of one")
     if not found:

@@ -56,13 +56,14 @@ def held_out(set_title: str, groups: Sequence[str], fraction: float) -> NDArray[
     return np.array([group in chosen for group in groups])
 
 
-def part_of(set_title: str, groups: Sequence[str], part: str) -> NDArray[np.intp]:
-    """The samples of `train` or `test`.
+def is_tested(group: str, share: float = TEST_SHARE) -> bool:
+    """By its name without its folder, so that editing or moving a set changes no group's side."""
+    return _digest(group.rpartition("/")[2])[0] < 256 * share
 
-    Each group's own name decides, without its folder, so that none changes sides when rows are
-    added or deleted, or the set is moved.
-    """
-    tested = [_digest(group.rpartition("/")[2])[0] < 256 * TEST_SHARE for group in groups]
+
+def part_of(set_title: str, groups: Sequence[str], part: str) -> NDArray[np.intp]:
+    """The samples of `train` or `test`."""
+    tested = [is_tested(group) for group in groups]
     if all(tested) or not any(tested):
         raise DataError(f"{set_title} has too few groups for @{part}; make two sets of it instead")
     return np.flatnonzero(np.equal(tested, part == "test"))

@@ -10,16 +10,16 @@ from sdk.data.faces import FaceSet
 from sdk.data.sources import open_faces
 from sdk.evaluation.answers import face_angles
 from sdk.evaluation.metrics import Scores, score
-from sdk.evaluation.model_files import is_checkpoint, sha256_of
+from sdk.evaluation.model_files import is_checkpoint, open_model, sha256_of
 from sdk.evaluation.occlusion import PROTOCOL as OCCLUSION_PROTOCOL
 from sdk.evaluation.occlusion import Occlusion, measure_occlusion
 from sdk.evaluation.whole_images import DetectionScores, detection_scores, find_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.backends import Backend, Device, open_backend
+from sdk.runtime.backends import Device
 from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
-from sdk.runtime.errors import DataError, InputError
+from sdk.runtime.errors import DataError
 from sdk.runtime.pose import require_pose_model
 
 FORMAT_VERSION = 1
@@ -56,10 +56,10 @@ def evaluate(
     `occlusion` also measures with the eyes and with the mouth covered.
     """
     on_progress(Progress("Loading the model"))
-    path, backend = _open_model(POSE_MODEL if model is None else Path(model), device)
+    path, backend = open_model(POSE_MODEL if model is None else Path(model), device)
     require_pose_model(backend)
     if isinstance(detector, str | os.PathLike) or (detect and detector is None):
-        detector = FaceDetector(_open_model(Path(detector or DETECTOR_MODEL), device)[1])
+        detector = FaceDetector(open_model(Path(detector or DETECTOR_MODEL), device)[1])
     on_progress(Progress("Reading faces"))
     faces = cached_aflw2000() if data is None else open_faces(data, on_progress)
     if faces is None:
@@ -94,17 +94,3 @@ def _has_learned_from(checkpoint: Path, faces: FaceSet) -> bool:
     return not set(Checkpoint.load(checkpoint).header.calibration_images).isdisjoint(
         faces.image_ids()
     )
-
-
-def _open_model(path: Path, device: Device) -> tuple[Path, Backend]:
-    if not is_checkpoint(path):
-        return path, open_backend(path, device)
-    if device == "gpu":
-        raise InputError(f"the device gpu is LiteRT's GPU delegate and needs a .tflite, got {path}")
-    from sdk.training.checkpoint import Checkpoint
-
-    checkpoint = Checkpoint.load(path)
-
-    from sdk.training.float_model import FloatModel
-
-    return checkpoint.path, FloatModel(checkpoint)

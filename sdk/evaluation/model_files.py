@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from sdk.runtime.backends import is_exported
-from sdk.runtime.errors import ModelError
+from sdk.runtime.backends import Backend, Device, is_exported, open_backend
+from sdk.runtime.errors import InputError, ModelError
 from sdk.runtime.extras import require_extra
 
 
@@ -24,6 +24,20 @@ def is_checkpoint(path: Path) -> bool:
         )
     require_extra("train", "A checkpoint")
     return True
+
+
+def open_model(path: Path, device: Device) -> tuple[Path, Backend]:
+    if not is_checkpoint(path):
+        return path, open_backend(path, device)
+    if device == "gpu":
+        raise InputError(f"the device gpu is LiteRT's GPU delegate and needs a .tflite, got {path}")
+    from sdk.training.checkpoint import Checkpoint
+
+    checkpoint = Checkpoint.load(path)
+
+    from sdk.training.float_model import FloatModel
+
+    return checkpoint.path, FloatModel(checkpoint)
 
 
 def size_of(path: Path) -> int:

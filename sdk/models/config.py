@@ -1,6 +1,6 @@
 """The networks' sizes. The defaults are those of the bundled models."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -72,3 +72,31 @@ class DetectorSizes(Settings):
     @property
     def cells(self) -> Cells:
         return Cells(self.input_size, DETECTOR_STRIDES)
+
+
+class ParserSizes(Settings):
+    """The paper's architecture has no stem and no blocks."""
+
+    architecture: Literal["compact", "paper"] = "compact"
+    input_size: int = Field(default=160, ge=64, le=512, multiple_of=32)
+    color: Color = "rgb"
+    box_scale: float = Field(default=1.8, ge=1, le=4)
+    stem_width: Width = 16
+    level_widths: tuple[Width, Width, Width, Width] = (24, 48, 64, 96)
+    level_blocks: tuple[Depth, Depth, Depth, Depth] = (1, 1, 2, 2)
+
+    @model_validator(mode="after")
+    def _pooling_divides_the_input(self) -> Self:
+        if self.architecture == "paper" and self.input_size % 64:
+            raise ValueError(
+                "the paper's architecture needs an input_size that is a multiple of 64"
+            )
+        return self
+
+    @property
+    def crop(self) -> CropSpec:
+        return CropSpec(self.input_size, self.box_scale, self.color)
+
+    @property
+    def map_size(self) -> int:
+        return self.input_size // (2 if self.architecture == "compact" else 8)

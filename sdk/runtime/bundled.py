@@ -2,8 +2,22 @@
 
 from pathlib import Path
 
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK
+
 _FOLDER = Path(__file__).parent.parent / "weights"
 POSE_MODEL = _FOLDER / "pose-int8.tflite"
 POSE_CHECKPOINT = _FOLDER / "pose.safetensors"
 DETECTOR_MODEL = _FOLDER / "detector-int8.tflite"
 DETECTOR_CHECKPOINT = _FOLDER / "detector.safetensors"
+PARSER_MODEL = _FOLDER / "parser-int8.tflite"
+PARSER_CHECKPOINT = _FOLDER / "parser.safetensors"
+CHECKPOINTS = {
+    POSE_TASK: POSE_CHECKPOINT,
+    DETECTION_TASK: DETECTOR_CHECKPOINT,
+    PARSING_TASK: PARSER_CHECKPOINT,
+}
+
+
+def is_bundled_parser(model: Path) -> bool:
+    """By the name that commands take in place of its file."""
+    return model == Path("bundled-parser") and not model.exists()

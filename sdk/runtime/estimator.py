@@ -3,16 +3,13 @@
 import os
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from sdk.runtime.backends import Backend, Delegate, Device, open_backend
 from sdk.runtime.bundled import POSE_MODEL
-from sdk.runtime.crop import box_fault
-from sdk.runtime.detection import Detection, Detector
-from sdk.runtime.detection.single_shot import FaceDetector
-from sdk.runtime.errors import InputError
+from sdk.runtime.detection import Detector
 from sdk.runtime.face import Face
+from sdk.runtime.finder import Finder, given_boxes
 from sdk.runtime.images import ImageSource, load_image
 from sdk.runtime.metadata import ModelInfo
 from sdk.runtime.pipeline import Pipeline
@@ -41,20 +38,11 @@ class HeadPoseEstimator:
         reference: ArrayLike | None = None,
         smoothing: Smoothing | None = DEFAULT_SMOOTHING,
     ) -> None:
-        if isinstance(detector, str | os.PathLike):
-            detector = FaceDetector(detector, device, threads, delegate=delegate)
-        if isinstance(detector, type) or not isinstance(detector, Detector | None):
-            raise InputError(f"expected a file or an object with detect(), got {detector!r:.80}")
-
-        def open_detector() -> Detector:
-            if detector is None:
-                return FaceDetector(None, device, threads, delegate=delegate)
-            return detector
-
+        finder = Finder(detector, device, threads, delegate)
         if model is None or isinstance(model, str | os.PathLike):
             path = POSE_MODEL if model is None else Path(model)
             model = open_backend(path, device, threads, delegate)
-        self._pipeline = Pipeline(model, open_detector)
+        self._pipeline = Pipeline(model, finder)
         self._tracker = self.new_tracker(
             field_of_view=field_of_view, reference=reference, smoothing=smoothing
         )
@@ -71,7 +59,7 @@ class HeadPoseEstimator:
     @property
     def detector(self) -> Detector:
         """The bundled one is loaded when it is first needed."""
-        return self._pipeline.detector
+        return self._pipeline.finder.detector
 
     @property
     def reference(self) -> Angles | None:
@@ -88,7 +76,11 @@ class HeadPoseEstimator:
         With `boxes`, in pixels of the upright image, there is a face for each, in their order.
         """
         pixels, viewpoint = load_image(image), self._tracker.viewpoint
-        found = self._pipeline.find(pixels) if boxes is None else _checked(boxes, pixels.shape)
+        found = (
+            self._pipeline.finder.find(pixels)
+            if boxes is None
+            else given_boxes(boxes, pixels.shape)
+        )
         poses = self._pipeline.angles(pixels, [each.box for each in found])
         faces = [
             viewpoint.still_face(*pair, pixels.shape) for pair in zip(poses, found, strict=True)
@@ -117,18 +109,3 @@ class HeadPoseEstimator:
         """For another stream: the same models, with ids and camera settings of its own."""
         viewpoint = Viewpoint(field_of_view, has_roll=self._pipeline.has_roll)
         return Tracker(self._pipeline, viewpoint.with_reference(reference), smoothing)
-
-
-def _checked(boxes: ArrayLike, image_shape: tuple[int, ...]) -> list[Detection]:
-    expected = "expected boxes as [(x1, y1, x2, y2), ...]"
-    try:
-        table = np.asarray(boxes, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"{expected}, got {boxes!r:.80}") from None
-    if table.shape != (0,) and (table.ndim != 2 or table.shape[1] != 4):
-        raise InputError(f"{expected}, got {boxes!r:.80}")
-    checked = [Detection((x1, y1, x2, y2), 1.0) for x1, y1, x2, y2 in table.tolist()]
-    for box, _ in checked:
-        if fault := box_fault(box, image_shape):
-            raise InputError(fault)
-    return checked

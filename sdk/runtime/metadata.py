@@ -15,6 +15,8 @@ POSE_TASK = "head_pose"
 EULER_DEGREES = "euler_degrees"
 DETECTION_TASK = "face_detection"
 ANCHORED_CELLS = "anchored_cells"
+PARSING_TASK = "face_parsing"
+PART_LOGITS = "part_logits"
 
 Precision = Literal["int8", "float16", "float32"]
 

@@ -12,9 +12,10 @@ from sdk.models.config import PIXEL_DIVISOR, PIXEL_OFFSET
 from sdk.runtime.backends import is_exported
 from sdk.runtime.detection import cells
 from sdk.runtime.errors import ModelError
-from sdk.runtime.metadata import ANCHORED_CELLS, ModelInfo
+from sdk.runtime.metadata import ANCHORED_CELLS, PART_LOGITS, ModelInfo
+from sdk.runtime.parsing import parts
 from sdk.settings import Settings
-from sdk.training.config import DetectorConfig, TrainingConfig
+from sdk.training.config import DetectorConfig, ParserConfig, TrainingConfig
 from sdk.training.tensor_file import Arrays, read_tensor_file, write_tensor_file
 
 BEST_CHECKPOINT = "best.safetensors"
@@ -79,6 +80,10 @@ class Checkpoint:
             terms=config.terms,
             checkpoint_sha256=self.sha256(),
         )
+        if isinstance(config, ParserConfig):
+            return replace(
+                info, task=config.task, encoding=PART_LOGITS, angles=(), convention=parts.CONVENTION
+            )
         if not isinstance(config, DetectorConfig):
             return replace(info, angles=config.model.angles)
         return replace(

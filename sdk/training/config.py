@@ -8,10 +8,11 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, ValidationError
 
 from sdk.data.augment import Augmentation
+from sdk.data.mask_augment import MaskAugmentation
 from sdk.data.mosaic import MosaicAugmentation
-from sdk.models.config import DetectorSizes, ModelConfig
+from sdk.models.config import DetectorSizes, ModelConfig, ParserSizes
 from sdk.runtime.errors import InputError, first_line
-from sdk.runtime.metadata import DETECTION_TASK, POSE_TASK
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK
 from sdk.settings import Settings, describe
 
 _SHIPPED = Path(__file__).parent / "configs"
@@ -22,7 +23,7 @@ class Recipe(Settings):
     seed: int = Field(default=0, ge=0, lt=2**31)
     epochs: int = Field(default=20, ge=1)
     batch_size: int = Field(default=128, ge=2, multiple_of=2)
-    optimizer: Literal["muon", "adam"] = "muon"
+    optimizer: Literal["muon", "adam", "sgd"] = "muon"
     learning_rate: float = Field(default=0.01, gt=0)
     weight_decay: float = Field(default=0.03, ge=0)
     schedule: Literal["cosine", "steps"] = "cosine"
@@ -42,6 +43,14 @@ class PoseRecipe(Recipe):
 class DetectorRecipe(Recipe):
     epochs: int = Field(default=10, ge=1)
     batch_size: int = Field(default=16, ge=1)
+
+
+class ParserRecipe(Recipe):
+    epochs: int = Field(default=120, ge=1)
+    batch_size: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=0.006, gt=0)
+    validate_every: int = Field(default=10, ge=1)
+    validation_fraction: float = Field(default=0.04, gt=0, le=0.5)
 
 
 class PoseConfig(Settings):
@@ -64,7 +73,21 @@ class DetectorConfig(Settings):
     augmentation: MosaicAugmentation = MosaicAugmentation()
 
 
-TrainingConfig = Annotated[PoseConfig | DetectorConfig, Field(discriminator="task")]
+class ParserConfig(Settings):
+    error_unit: ClassVar[str] = "%"
+    task: Literal["face_parsing"] = "face_parsing"
+    terms: str = _NO_TERMS
+    model: ParserSizes = ParserSizes()
+    training: ParserRecipe = ParserRecipe()
+    augmentation: MaskAugmentation = MaskAugmentation()
+
+
+TrainingConfig = Annotated[PoseConfig | DetectorConfig | ParserConfig, Field(discriminator="task")]
+_BY_TASK: dict[str, type[TrainingConfig]] = {
+    POSE_TASK: PoseConfig,
+    DETECTION_TASK: DetectorConfig,
+    PARSING_TASK: ParserConfig,
+}
 
 
 def continued_from(initial: TrainingConfig, config: TrainingConfig | None) -> TrainingConfig:
@@ -94,11 +117,9 @@ def load_config(source: str | os.PathLike[str]) -> TrainingConfig:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"config {path} is not valid UTF-8 TOML: {first_line(error)}") from error
-    if (task := fields.get("task", POSE_TASK)) not in (POSE_TASK, DETECTION_TASK):
-        raise InputError(
-            f"config {path}: expected the task {POSE_TASK} or {DETECTION_TASK}, got {task!r}"
-        )
+    if (task := str(fields.get("task", POSE_TASK))) not in _BY_TASK:
+        raise InputError(f"config {path}: expected the task {' or '.join(_BY_TASK)}, got {task!r}")
     try:
-        return (PoseConfig if task == POSE_TASK else DetectorConfig).model_validate(fields)
+        return _BY_TASK[task].model_validate(fields)
     except ValidationError as error:
         raise InputError(f"config {path}: {describe(error)}") from error

@@ -8,12 +8,13 @@ from keras import ops
 from sdk.models.detector import SingleShotNet
 from sdk.models.mrcapsnet import MRCapsNet
 from sdk.models.network import Network, normalize
+from sdk.models.parser import CompactParser, PaperParser
 from sdk.models.routing import Tensor
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import ModelError
 from sdk.runtime.rotation import Floats
 from sdk.training.checkpoint import Checkpoint
-from sdk.training.config import DetectorConfig, TrainingConfig
+from sdk.training.config import DetectorConfig, ParserConfig, TrainingConfig
 
 
 class FloatModel:
@@ -43,6 +44,10 @@ class FloatModel:
 def build_network(config: TrainingConfig) -> Network:
     if isinstance(config, DetectorConfig):
         return SingleShotNet(config.model)
+    if isinstance(config, ParserConfig):
+        return (PaperParser if config.model.architecture == "paper" else CompactParser)(
+            config.model
+        )
     return MRCapsNet(config.model)
 
 

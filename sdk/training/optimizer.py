@@ -23,6 +23,8 @@ def make_optimizer(recipe: Recipe, steps_per_epoch: int) -> keras.optimizers.Opt
         rate = schedules.CosineDecay(
             0.0, steps - warmup, warmup_target=recipe.learning_rate, warmup_steps=warmup
         )
+    if recipe.optimizer == "sgd":
+        return keras.optimizers.SGD(rate, momentum=0.9, weight_decay=recipe.weight_decay or None)
     if recipe.optimizer == "adam":
         return keras.optimizers.Adam(rate, weight_decay=recipe.weight_decay or None)
     return keras.optimizers.Muon(

@@ -10,17 +10,21 @@ from typing import NamedTuple, TypeVar
 
 from sdk.data import aflw2000
 from sdk.data.faces import FaceSet
+from sdk.data.mask_sources import open_masks
+from sdk.data.masks import MaskSet
 from sdk.data.scenes import SceneSet
 from sdk.data.sources import open_faces, open_scenes
 from sdk.data.teacher import OpNet, Teacher, open_teacher
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.bundled import DETECTOR_CHECKPOINT, POSE_CHECKPOINT
+from sdk.runtime.bundled import CHECKPOINTS
 from sdk.runtime.errors import DataError, InputError, require_between
 from sdk.runtime.extras import keras_backend
+from sdk.runtime.metadata import POSE_TASK
 from sdk.training.checkpoint import Checkpoint
 from sdk.training.cluster import Cluster, joined_cluster
 from sdk.training.config import (
     DetectorConfig,
+    ParserConfig,
     PoseConfig,
     TrainingConfig,
     continued_from,
@@ -29,12 +33,13 @@ from sdk.training.config import (
 from sdk.training.course import Course, Shard, steps_per_epoch
 from sdk.training.curves import CURVES_PLOT
 from sdk.training.detector.course import DetectorCourse
+from sdk.training.parser.course import ParserCourse
 from sdk.training.pose.course import PoseCourse
 from sdk.training.run_folder import RunFolder, RunState
 from sdk.training.tensor_file import Arrays
 
-Config = TypeVar("Config", PoseConfig, DetectorConfig)
-Data = TypeVar("Data", FaceSet, SceneSet)
+Config = TypeVar("Config", PoseConfig, DetectorConfig, ParserConfig)
+Data = TypeVar("Data", FaceSet, SceneSet, MaskSet)
 
 _BUNDLED = "bundled"
 _MOST_WORKERS = 61  # Windows allows no more.
@@ -44,8 +49,8 @@ _MOST_WORKERS = 61  # Windows allows no more.
 class TrainingResult:
     """Samples are faces, or for a detector images. `resumed_from_step` is zero for a new run.
 
-    The error is the mean absolute error in degrees, or what a detector's average precision lacks
-    in percent; `error_unit` says which.
+    The error is the mean absolute error in degrees, or what a detector's average precision or a
+    parser's mean F1 lacks in percent; `error_unit` says which.
     """
 
     checkpoint: Path
@@ -91,10 +96,12 @@ def train(
     if config.training.quantization_aware and initial is None:
         raise InputError("training.quantization_aware fine-tunes a trained model; give --init")
     run = _Run(Path(out), initial, None, workers, on_progress)
+    if teacher is not None and not isinstance(config, PoseConfig):
+        raise InputError(f"a teacher labels poses, and the config is for {config.task}")
     if isinstance(config, DetectorConfig):
-        if teacher is not None:
-            raise InputError("a teacher labels poses, and the config is for the detector")
         return _train(config, open_scenes(data, on_progress), DetectorCourse, run)
+    if isinstance(config, ParserConfig):
+        return _train(config, open_masks(data, on_progress), ParserCourse, run)
     if teacher is None and config.augmentation.reshape_chance:
         raise InputError("augmentation.reshape_chance changes the poses; give --teacher")
     taught_by = None if teacher is None else _open_teacher(Path(teacher))
@@ -113,8 +120,7 @@ def train(
 def _open_initial(init: str | os.PathLike[str], config: TrainingConfig | None) -> Checkpoint:
     if os.fspath(init) != _BUNDLED:
         return Checkpoint.load(init)
-    for_detector = isinstance(config, DetectorConfig)
-    return Checkpoint.load(DETECTOR_CHECKPOINT if for_detector else POSE_CHECKPOINT)
+    return Checkpoint.load(CHECKPOINTS[config.task if config else POSE_TASK])
 
 
 def _open_teacher(path: Path) -> Teacher:

@@ -21,8 +21,10 @@ export const fetchInfo = () => request(address("api/info"), { signal: AbortSigna
 /** Has the server load it, which can take seconds. */
 export const loadModel = (model) => request(address("api/info", { model }));
 
-export const estimate = (image, model) =>
-  request(address("api/estimate", model ? { model } : {}), { method: "POST", body: image });
+export function estimate(image, model, parts) {
+  const query = { ...(model && { model }), ...(parts && { parts }) };
+  return request(address("api/estimate", query), { method: "POST", body: image });
+}
 
 async function request(url, options) {
   let answer;

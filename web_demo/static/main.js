@@ -111,7 +111,7 @@ element("stop").onclick = () => {
 };
 element("recenter").onclick = () => run.recenter();
 element("clear-zero").onclick = () => run.clearZero();
-element("smoothing").onchange = () => run?.applySettings();
+element("smoothing").onchange = element("parts").onchange = () => run?.applySettings();
 element("download").onclick = () => view.recording.download();
 element("open").onclick = () => element("file").click();
 element("file").onchange = ({ target }) => {

@@ -1,6 +1,7 @@
-// Boxes, ids and axes over the picture, which is fitted into the canvas and may be mirrored.
+// Parts, boxes, ids and axes over the picture, which is fitted into the canvas and may be mirrored.
 
 import { blank, strokeLine } from "./canvas.js";
+import { partsPicture } from "./parts.js";
 
 // The head's x, y and -z: to the side, through the chin, and where the face looks.
 const AXES = [
@@ -34,6 +35,18 @@ export class Overlay {
     const { result, mainFace, mirrored } = this.#shown;
     const scale = Math.min(width / result.width, height / result.height);
     const flip = mirrored ? -1 : 1;
+    context.save();
+    context.translate(width / 2, height / 2);
+    context.scale(flip * scale, scale);
+    context.translate(-result.width / 2, -result.height / 2);
+    context.beginPath();
+    context.rect(0, 0, result.width, result.height);
+    context.clip();
+    for (const face of result.parts?.faces ?? []) {
+      const [x1, y1, x2, y2] = face.square;
+      context.drawImage(partsPicture(face, result.parts.classes), x1, y1, x2 - x1, y2 - y1);
+    }
+    context.restore();
     for (const face of result.faces) {
       const [x1, y1, x2, y2] = face.box;
       const x = width / 2 + (flip * scale * (x1 + x2 - result.width)) / 2;

@@ -1,6 +1,7 @@
 // One photo, estimated again whenever the model changes.
 
 import { estimate, fetchInfo } from "./api.js";
+import { element } from "./dom.js";
 import { encode } from "./encoder.js";
 import { dismiss, notify } from "./notices.js";
 
@@ -54,7 +55,7 @@ export class PhotoRun {
       Math.max(width, height) <= max_side;
     const image = fits ? this.#file : await encode(this.#canvas, SHRUNK_SIDE);
     const start = performance.now();
-    const result = await estimate(image, this.#picker.chosen);
+    const result = await estimate(image, this.#picker.chosen, element("parts").checked);
     return { ...result, round_trip_ms: performance.now() - start };
   }
 }

@@ -34,8 +34,8 @@ export class StreamRun {
   }
 
   applySettings(more = {}) {
-    const smoothing = element("smoothing").checked;
-    this.#connection.command("settings", { model: this.#picker.chosen, smoothing, ...more });
+    const [smoothing, parts] = ["smoothing", "parts"].map((id) => element(id).checked);
+    this.#connection.command("settings", { model: this.#picker.chosen, smoothing, parts, ...more });
   }
 
   recenter() {

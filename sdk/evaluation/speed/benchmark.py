@@ -14,7 +14,7 @@ from sdk.evaluation.speed import trial
 from sdk.evaluation.speed.results import Benchmark
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Delegate, Device, format_of, is_exported
-from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
+from sdk.runtime.bundled import DETECTOR_MODEL, PARSER_MODEL, POSE_MODEL
 from sdk.runtime.errors import ModelError, SdkError, require_between
 
 _MOST_THREADS = 256
@@ -29,7 +29,7 @@ def benchmark(
     seconds: float = 1.0,
     on_progress: OnProgress = ignore_progress,
 ) -> list[Benchmark]:
-    """Takes exported models and folders of them, by default the two bundled models.
+    """Takes exported models and folders of them, by default the bundled models.
 
     `threads` are the counts to try, by default 1, 2, 4 and so on up to the number of cores. Each
     measurement lasts `seconds`.
@@ -39,7 +39,11 @@ def benchmark(
     for count in counts:
         require_between("a number of threads", count, 1, _MOST_THREADS)
     named = [models] if isinstance(models, str | os.PathLike) else models
-    files = [file for each in named for file in _files(Path(each))] or [POSE_MODEL, DETECTOR_MODEL]
+    files = [file for each in named for file in _files(Path(each))] or [
+        POSE_MODEL,
+        DETECTOR_MODEL,
+        PARSER_MODEL,
+    ]
     results = []
     for done, file in enumerate(files):
         on_progress(Progress(f"Timing {file.name}", done, len(files)))

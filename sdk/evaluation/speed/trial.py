@@ -21,7 +21,8 @@ from sdk.runtime.backends import Backend, Delegate, Device, open_backend
 from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import SdkError
 from sdk.runtime.estimator import HeadPoseEstimator
-from sdk.runtime.metadata import DETECTION_TASK
+from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK
+from sdk.runtime.parsing.parser import FaceParser
 
 # A webcam's frame, and the box of a face at arm's length. The time does not depend on the pixels.
 _FRAME_SHAPE, _BOX = (480, 640, 3), (240.0, 130.0, 400.0, 335.0)
@@ -87,6 +88,9 @@ def _call_of(backend: Backend) -> Call:
     frame = np.full(_FRAME_SHAPE, 128, np.uint8)
     if backend.info.task == DETECTION_TASK:
         return partial(FaceDetector(backend).detect, frame)
+    if backend.info.task == PARSING_TASK:
+        parser = FaceParser(backend)
+        return lambda: parser.parse(frame, [_BOX]).labels
     return partial(HeadPoseEstimator(backend).estimate, frame, [_BOX])
 
 

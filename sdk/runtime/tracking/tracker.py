@@ -32,7 +32,7 @@ class Tracker:
         if not isinstance(smoothing, Smoothing | None):
             raise InputError(f"expected smoothing as Smoothing(...) or None, got {smoothing!r:.80}")
         self.viewpoint, self.smoothing = viewpoint, smoothing
-        self._pipeline, self._tracks = pipeline, Tracks(pipeline.find)
+        self._pipeline, self._tracks = pipeline, Tracks(pipeline.finder.find)
         self._lock = threading.Lock()
         self._faces: list[Face] = []
         self._shape: tuple[int, ...] = ()
@@ -70,7 +70,7 @@ class Tracker:
     def reset(self) -> None:
         """Forgets the faces, as before a new stream. Ids start from 1 again."""
         with self._lock:
-            self._tracks, self._faces = Tracks(self._pipeline.find), []
+            self._tracks, self._faces = Tracks(self._pipeline.finder.find), []
 
     def recenter(self, face_id: int | None = None) -> Angles:
         """Makes a face's current pose zero, by default the main one's, and returns that pose."""

@@ -1,0 +1,40 @@
+"""`sdk parse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sdk
+from sdk.cli import options, terminal
+from sdk.runtime.backends import Device
+
+
+def run(
+    context: typer.Context,
+    sources: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images or folders.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    maps: Annotated[
+        bool, typer.Option("--maps", help="Also write each class's probability map.")
+    ] = False,
+    model: Annotated[
+        Path | None, typer.Option(help="An exported parser.", show_default="bundled")
+    ] = None,
+    detector: Annotated[
+        str | None, typer.Option(help=options.DETECTOR_HELP, show_default="bundled")
+    ] = None,
+    device: Annotated[Device, typer.Option(help="gpu is LiteRT's GPU delegate.")] = "auto",
+) -> None:
+    """Label each pixel as background, skin, hair, eyes, brows, nose or mouth."""
+    with terminal.streaming(context) as screen:
+        parser = sdk.FaceParser(model, device, detector=options.open_detector(detector, device))
+        results = sdk.parse(sources, out, parser, maps=maps, on_progress=screen.progress)
+    for result in results:
+        if isinstance(result, sdk.InputError):
+            terminal.print_error(result)
+            continue
+        found = {0: "no face, so all is background", 1: "1 face"}.get(result.faces)
+        line = f"{result.source}: {found or f'{result.faces} faces'}; wrote {result.labels}"
+        terminal.say(terminal.printable(line))
+    if any(isinstance(result, sdk.InputError) for result in results):
+        raise typer.Exit(terminal.EXIT_BAD_INPUT)

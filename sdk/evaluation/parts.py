@@ -1,0 +1,57 @@
+"""`evaluate_parser`: the F1 of a parser's checkpoint or exported file on masks."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from sdk.data.mask_sources import open_masks
+from sdk.data.part_scores import PROTOCOL, PartScores, score_parts
+from sdk.evaluation.evaluate import FORMAT_VERSION
+from sdk.evaluation.model_files import open_model, sha256_of
+from sdk.progress import OnProgress, Progress, ignore_progress
+from sdk.runtime.backends import Device
+from sdk.runtime.bundled import PARSER_MODEL
+from sdk.runtime.crop import Pixels
+from sdk.runtime.parsing.parser import FaceParser
+
+
+@dataclass(frozen=True)
+class ParserEvaluation(PartScores):
+    model: str
+    model_sha256: str
+    precision: str
+    runtime: str
+    data: str
+    protocol: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "format_version": FORMAT_VERSION}
+
+
+def evaluate_parser(
+    data: str | os.PathLike[str],
+    model: str | os.PathLike[str] | None = None,
+    *,
+    device: Device = "auto",
+    on_progress: OnProgress = ignore_progress,
+) -> ParserEvaluation:
+    """By default, the bundled int8 parser. It is scored on the whole images."""
+    path, backend = open_model(PARSER_MODEL if model is None else Path(model), device)
+    parser, masks = FaceParser(backend), open_masks(data, on_progress)
+
+    def labels_and_codes() -> Iterator[tuple[Pixels, Pixels]]:
+        for done, (image, codes, box) in enumerate(masks.iter_faces()):
+            on_progress(Progress("Evaluating", done, len(masks)))
+            yield parser.parse(image, [box]).labels, codes
+
+    return ParserEvaluation(
+        **vars(score_parts(labels_and_codes())),
+        model=path.name,
+        model_sha256=sha256_of(path),
+        precision=backend.info.precision,
+        runtime=backend.runtime,
+        data=masks.title,
+        protocol=f"{masks.protocol} The pixels are the whole images'. {PROTOCOL}",
+    )

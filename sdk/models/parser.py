@@ -1,0 +1,87 @@
+"""Two networks for face parsing. Both give logits as (batch, rows, columns, classes)."""
+
+from keras import ops
+
+from sdk.models.blocks import Block, Conv, ResidualBlock, SqueezeExcite, Stem
+from sdk.models.config import ParserSizes
+from sdk.models.hooks import Hooks
+from sdk.models.network import Network
+from sdk.models.routing import Tensor
+from sdk.runtime.parsing.parts import PARTS
+
+OUTPUT = "parts"
+
+
+class Rise(Block):
+    """Doubles the resolution, and adds the encoder's map of that size.
+
+    Each place gives its four successors, so no runtime needs an op for resizing.
+    """
+
+    def __init__(self, name: str, inputs: int, width: int) -> None:
+        super().__init__(name)
+        self.rows = [Conv(f"{name}.{row}", inputs, 2 * width, gain=0.7) for row in ("even", "odd")]
+        self.blend = Conv(f"{name}.blend", width, width, 3, relu=True)
+
+    def call(self, x: Tensor, skip: Tensor, *, hooks: Hooks) -> Tensor:
+        mark = hooks.marker(self.name)
+        rows = [row(x, hooks=hooks, range_name=f"{self.name}.joined") for row in self.rows]
+        finer = ops.reshape(mark("joined", ops.concatenate(rows, axis=2)), (-1, *skip.shape[1:]))
+        return self.blend(mark("sum", ops.relu(finer + skip)), hooks=hooks)
+
+
+class CompactParser(Network):
+    """Fully convolutional, after Ronneberger et al., 2015. Its maps are half the input's size."""
+
+    def __init__(self, sizes: ParserSizes) -> None:
+        super().__init__("parser", sizes.crop, OUTPUT)
+        widths = (sizes.stem_width, *sizes.level_widths)
+        self.stem = Stem(sizes.crop.shape[2], widths[0], stride=2)
+        self.levels = [
+            [
+                Conv(f"level{at}.entry", widths[at - 1], widths[at], 3, stride=2, relu=True),
+                *(ResidualBlock(f"level{at}.block{n + 1}", widths[at]) for n in range(blocks)),
+            ]
+            for at, blocks in enumerate(sizes.level_blocks, 1)
+        ]
+        self.context = SqueezeExcite("context.se", widths[-1])
+        self.rises = [Rise(f"rise{at}", widths[at], widths[at - 1]) for at in (4, 3, 2, 1)]
+        self.head = Conv("classes.head", widths[0], len(PARTS), gain=1.0)
+        self.built = True
+
+    def call(self, crops: Tensor, training: bool = False, hooks: Hooks | None = None) -> Tensor:
+        hooks = hooks or Hooks()
+        x, skips = self.stem(crops, hooks=hooks), []
+        for level in self.levels:
+            skips.append(x)
+            for step in level:
+                x = step(x, hooks=hooks)
+        x = self.context(x, hooks=hooks)
+        for rise in self.rises:
+            x = rise(x, skips.pop(), hooks=hooks)
+        return self.head(x, hooks=hooks, range_name=OUTPUT)
+
+
+class PaperParser(Network):
+    """Table 1 of Khan et al., 2021. The last dense layer gives a coarse grid of labels at once."""
+
+    def __init__(self, sizes: ParserSizes) -> None:
+        super().__init__("parser", sizes.crop, OUTPUT)
+        widths, self.grid = (sizes.crop.shape[2], *sizes.level_widths), sizes.map_size
+        self.convolutions = [
+            Conv(f"level{at + 1}", widths[at], widths[at + 1], 5, stride=stride, relu=True)
+            for at, stride in enumerate((2, 2, 1, 1))
+        ]
+        self.features = (sizes.input_size // 64) ** 2 * widths[-1]
+        self.hidden = Conv("dense", self.features, widths[-1], relu=True)
+        self.head = Conv("classes.head", widths[-1], self.grid**2 * len(PARTS), gain=0.3)
+        self.built = True
+
+    def call(self, crops: Tensor, training: bool = False, hooks: Hooks | None = None) -> Tensor:
+        hooks = hooks or Hooks()
+        x = hooks.activation("input", crops)
+        for convolution in self.convolutions:
+            x = ops.max_pool(convolution(x, hooks=hooks), 3, 2, padding="same")
+        x = self.hidden(ops.reshape(x, (-1, 1, 1, self.features)), hooks=hooks)
+        logits = self.head(x, hooks=hooks, range_name=OUTPUT)
+        return ops.reshape(logits, (-1, self.grid, self.grid, len(PARTS)))

@@ -1,0 +1,64 @@
+"""Where the faces are: from the caller's boxes, or from a detector."""
+
+import os
+import threading
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sdk.runtime.backends import Delegate, Device
+from sdk.runtime.crop import Pixels, box_fault
+from sdk.runtime.detection import Detection, Detector
+from sdk.runtime.detection.single_shot import FaceDetector
+from sdk.runtime.errors import InputError
+
+
+class Finder:
+    """Calls take turns, so that no detector has to be safe for threads."""
+
+    def __init__(
+        self,
+        detector: Detector | str | os.PathLike[str] | None,
+        device: Device,
+        threads: int | None,
+        delegate: Delegate | None,
+    ) -> None:
+        if isinstance(detector, str | os.PathLike):
+            detector = FaceDetector(detector, device, threads, delegate=delegate)
+        if isinstance(detector, type) or not isinstance(detector, Detector | None):
+            raise InputError(f"expected a file or an object with detect(), got {detector!r:.80}")
+        self._detector, self._lock = detector, threading.RLock()
+        self._open_bundled = lambda: FaceDetector(None, device, threads, delegate=delegate)
+
+    @property
+    def detector(self) -> Detector:
+        """The bundled one is loaded when it is first needed."""
+        with self._lock:
+            if self._detector is None:
+                self._detector = self._open_bundled()
+            return self._detector
+
+    def find(self, pixels: Pixels) -> list[Detection]:
+        """Leaves out a box with nothing to cut, as some detectors give at the image's edge."""
+        with self._lock:
+            found = self.detector.detect(pixels)
+        plain = (
+            Detection((float(x1), float(y1), float(x2), float(y2)), float(score))
+            for (x1, y1, x2, y2), score in found
+        )
+        return [each for each in plain if not box_fault(each.box, pixels.shape)]
+
+
+def given_boxes(boxes: ArrayLike, image_shape: tuple[int, ...]) -> list[Detection]:
+    expected = "expected boxes as [(x1, y1, x2, y2), ...]"
+    try:
+        table = np.asarray(boxes, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{expected}, got {boxes!r:.80}") from None
+    if table.shape != (0,) and (table.ndim != 2 or table.shape[1] != 4):
+        raise InputError(f"{expected}, got {boxes!r:.80}")
+    checked = [Detection((x1, y1, x2, y2), 1.0) for x1, y1, x2, y2 in table.tolist()]
+    for box, _ in checked:
+        if fault := box_fault(box, image_shape):
+            raise InputError(fault)
+    return checked

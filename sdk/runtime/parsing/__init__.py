@@ -1,0 +1,1 @@
+"""Face parsing: which part of a face each pixel shows."""

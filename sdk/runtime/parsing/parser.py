@@ -1,0 +1,61 @@
+"""The runtime's entry point for face parsing."""
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from sdk.runtime.backends import Backend, Delegate, Device, open_backend
+from sdk.runtime.bundled import PARSER_MODEL
+from sdk.runtime.crop import Pixels, crop_face
+from sdk.runtime.detection import Detection, Detector
+from sdk.runtime.errors import ModelError
+from sdk.runtime.finder import Finder, given_boxes
+from sdk.runtime.images import ImageSource, load_image
+from sdk.runtime.metadata import PARSING_TASK, PART_LOGITS
+from sdk.runtime.parsing.masks import ParsedFace, Parsing
+from sdk.runtime.pose import require_finite
+
+
+class FaceParser:
+    """Runs the bundled int8 parser, or any from `sdk export`. Threads may share one."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Backend | None = None,
+        device: Device = "auto",
+        threads: int | None = None,
+        *,
+        detector: Detector | str | os.PathLike[str] | None = None,
+        delegate: Delegate | None = None,
+    ) -> None:
+        if model is None or isinstance(model, str | os.PathLike):
+            path = PARSER_MODEL if model is None else Path(model)
+            model = open_backend(path, device, threads, delegate)
+        if model.info.task != PARSING_TASK:
+            raise ModelError(f"expected a {PARSING_TASK} model, got one for {model.info.task}")
+        if model.info.encoding != PART_LOGITS:
+            raise ModelError(f"this SDK cannot decode parts as {model.info.encoding}; upgrade it")
+        self._backend, self._lock = model, threading.Lock()
+        self._finder = Finder(detector, device, threads, delegate)
+
+    @property
+    def runtime(self) -> str:
+        return self._backend.runtime
+
+    def parse(self, image: ImageSource, boxes: ArrayLike | None = None) -> Parsing:
+        """Takes what `HeadPoseEstimator.estimate` takes. Without a face, all is background."""
+        pixels = load_image(image)
+        found = self._finder.find(pixels) if boxes is None else given_boxes(boxes, pixels.shape)
+        return Parsing(self.parse_faces(pixels, found), pixels.shape[:2])
+
+    def parse_faces(self, pixels: Pixels, found: Sequence[Detection]) -> tuple[ParsedFace, ...]:
+        spec, faces = self._backend.info.crop, []
+        for detection in found:
+            crop = crop_face(pixels, detection.box, spec)
+            with self._lock:
+                (logits,) = require_finite(self._backend.run(crop[None]))
+            faces.append(ParsedFace.of(logits, detection, spec.box_scale))
+        return tuple(faces)
