@@ -46,11 +46,10 @@ class DetectorRecipe(Recipe):
 
 
 class ParserRecipe(Recipe):
-    epochs: int = Field(default=120, ge=1)
+    epochs: int = Field(default=90, ge=1)
     batch_size: int = Field(default=16, ge=1)
     learning_rate: float = Field(default=0.006, gt=0)
     validate_every: int = Field(default=10, ge=1)
-    validation_fraction: float = Field(default=0.04, gt=0, le=0.5)
 
 
 class PoseConfig(Settings):

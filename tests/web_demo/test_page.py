@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from sdk import FaceDetector
+from sdk import FaceDetector, FaceParser
 from sdk.data import portrait
 from sdk.runtime.bundled import POSE_MODEL
+from sdk.runtime.parsing.parts import HAIR
 from sdk.runtime.rotation import ANGLE_NAMES
 from tests.support import run_sdk, scene, write_video
 from tests.web_demo.serving import command, running
@@ -133,6 +134,35 @@ def test_the_cameras_angles_are_those_of_predict(visit, camera, software_gpu, de
         for name in ("rate", "round-trip", "inference"):
             expect(page.get_by_test_id(name)).to_have_text(re.compile(r"^\d"))
         assert_overlay_is_on(camera.face, page, mirrored=True)
+
+
+@pytest.mark.parametrize("mirrored", [True, False], ids=["camera", "photo"])
+def test_the_parts_lie_on_the_face_when_asked_for(visit, camera, mirrored):
+    labels = FaceParser().parse(camera.still).labels
+    expected = np.argwhere(labels == HAIR).mean(axis=0)[::-1] / (640, 480)
+    hair_pixels = """canvas => {
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const places = [];
+        for (let at = 0; at < data.length; at += 4) {
+            const [x, y] = [(at / 4) % canvas.width, Math.floor(at / 4 / canvas.width)];
+            const isHair = data[at] < 9 && Math.abs(data[at + 2] - 178) < 9 && data[at + 3] > 120;
+            if (isHair) places.push([x / canvas.width, y / canvas.height]);
+        }
+        return places.length > 500 && places;
+    }"""
+    with running() as demo:
+        page = visit(demo.urls[0])
+        start(page) if mirrored else page.get_by_test_id("file").set_input_files(camera.still)
+        angles(page)
+        overlay = page.get_by_test_id("overlay")
+        assert not overlay.evaluate(hair_pixels)
+        page.get_by_test_id("parts").check()
+        for _ in range(300):
+            if places := overlay.evaluate(hair_pixels):
+                break
+            page.wait_for_timeout(100)
+    x, y = np.mean(places, axis=0)
+    assert (1 - x if mirrored else x, y) == pytest.approx(expected, abs=0.03)
 
 
 def test_it_fits_a_phone_in_dark_mode_over_tls_with_a_token(visit, camera, as_if_public):

@@ -10,9 +10,9 @@ from tests.support import assert_refused, run_sdk
 
 def test_the_bundled_models_get_every_figure():
     process = run_sdk("benchmark", "--seconds", 0.02, "--threads", 3, "--threads", 1, "--json")
-    pose, detector = json.loads(process.stdout)
-    assert (pose["task"], detector["task"]) == ("head_pose", "face_detection")
-    for each in (pose, detector):
+    results = json.loads(process.stdout)
+    assert [each["task"] for each in results] == ["head_pose", "face_detection", "face_parsing"]
+    for each in results:
         assert 0 < each["call"]["median_ms"] <= each["call"]["p95_ms"]
         assert 0 < each["network"]["median_ms"] <= each["network"]["p95_ms"]
         assert 0 < each["load_ms"] < each["startup_ms"]

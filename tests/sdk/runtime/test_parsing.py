@@ -1,0 +1,120 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import sdk
+from sdk.data.portrait import BOX_XYXY, FILE
+from sdk.runtime.bundled import PARSER_MODEL, POSE_MODEL
+from sdk.runtime.crop import CropSpec, crop_face
+from sdk.runtime.detection import Detection
+from sdk.runtime.parsing.masks import ParsedFace, Parsing
+from sdk.runtime.parsing.parts import BROWS, EYES, HAIR, MOUTH, NOSE, PARTS, SKIN
+from tests.support import PORTRAIT, run_sdk, scene
+
+
+@pytest.fixture(scope="module")
+def parser():
+    return sdk.FaceParser()
+
+
+def centre_of(labels, part):
+    return np.argwhere(labels == part).mean(axis=0)[::-1]
+
+
+@given(st.integers(40, 160), st.integers(40, 110), st.integers(30, 120))
+def test_a_crops_labels_return_to_where_it_was_cut(x, y, side):
+    truth = np.zeros((150, 200), np.uint8)
+    truth[y - 12 : y + 20, x - 18 : x + 6] = 1
+    box = (x - side / 2, y - side / 2, x + side / 2, y + side / 2)
+    share = crop_face(truth * 255, box, CropSpec(80, 1.8, "gray")) / 255
+    logits = np.log(np.dstack([1 - share, share, *[0 * share] * 5]) + 1e-9)
+    labels = Parsing((ParsedFace.of(logits, Detection(box, 1), 1.8),), truth.shape).labels
+    np.testing.assert_allclose(centre_of(labels, 1), centre_of(truth, 1), atol=0.6)
+    assert np.count_nonzero(labels != truth) < 0.1 * truth.sum()
+
+
+def test_the_parts_are_on_aflw2000s_landmarks_at_every_yaw(parser, aflw2000):
+    from sdk.data.mat_label import read_mat_label
+
+    faces, hits = aflw2000.select(np.arange(0, len(aflw2000), 8)), {}
+    for (image, (row,)), file in zip(faces.iter_images(), faces.files, strict=True):
+        points = read_mat_label(file.with_suffix(".mat"), "pt3d_68", "")[1].T
+        box = faces.boxes_xyxy[row]
+        labels, reach = parser.parse(image, [box]).labels, 0.15 * (box[3] - box[1])
+        for part, span in ((NOSE, slice(28, 36)), (MOUTH, slice(48, 68))):
+            gap = centre_of(labels, part) - points[span].mean(0) if part in labels else np.inf
+            is_profile = abs(faces.angles[row, 0]) > 60
+            hits.setdefault((part, is_profile), []).append(np.linalg.norm(gap) < reach)
+    for (_, is_profile), each in hits.items():
+        assert np.mean(each) > (0.6 if is_profile else 0.9)
+
+
+def test_the_probabilities_add_up_and_give_the_labels(parser):
+    parsing = parser.parse(FILE)
+    maps = np.dstack([parsing.probabilities(part) for part in PARTS])
+    np.testing.assert_allclose(maps.sum(axis=-1), 1, atol=0.03)
+    np.testing.assert_array_equal(maps.argmax(axis=-1), parsing.labels)
+    heights = [centre_of(parsing.labels, part)[1] for part in (EYES, NOSE, MOUTH)]
+    assert BOX_XYXY[1] < heights[0] < heights[1] < heights[2] < BOX_XYXY[3]
+
+
+def test_faces_side_by_side_each_keep_their_parts(parser):
+    frame = scene((230, 240, 110), (400, 240, 110))
+    both = parser.parse(frame)
+    assert len(both.faces) == 2
+    for face in both.faces:
+        alone = parser.parse(frame, [face.box]).labels
+        x1, y1, x2, y2 = map(round, face.box)
+        assert {SKIN, NOSE, MOUTH} <= set(alone[y1:y2, x1:x2].ravel())
+        np.testing.assert_array_equal(both.labels[y1:y2, x1:x2], alone[y1:y2, x1:x2])
+
+
+def test_a_real_face_has_all_six_parts(parser, data_folder):
+    labels = parser.parse(data_folder / "pointing04/Person09/person09146+0+0.jpg").labels
+    heights = [centre_of(labels, part)[1] for part in (HAIR, BROWS, EYES, NOSE, MOUTH)]
+    assert heights == sorted(heights)
+
+
+def test_a_model_of_another_task_is_named():
+    with pytest.raises(sdk.ModelError, match="expected a face_parsing model"):
+        sdk.FaceParser(POSE_MODEL)
+    with pytest.raises(sdk.ModelError, match="got one for face_parsing"):
+        sdk.HeadPoseEstimator(PARSER_MODEL)
+
+
+def test_the_gpu_delegate_alone_takes_the_parser(software_gpu):
+    program = (
+        "import sdk, sys; cpu, gpu = (sdk.FaceParser(device=each).parse(sys.argv[1], "
+        f"[{BOX_XYXY}]).labels for each in ('cpu', 'gpu')); assert (cpu != gpu).mean() < 0.02"
+    )
+    subprocess.run([sys.executable, "-c", program, FILE], env=software_gpu, check=True)
+
+
+def test_the_command_writes_every_mask_under_a_name_of_its_own(parser, tmp_path):
+    (tmp_path / "in/more").mkdir(parents=True)
+    turned = Image.fromarray(PORTRAIT[..., ::-1]).transpose(Image.Transpose.ROTATE_90)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    turned.save(tmp_path / "in/a.png", exif=exif)
+    cv2.imwrite(tmp_path / "in/more/a.jpg", scene())
+    (tmp_path / "in/more/broken.jpg").write_text("no image")
+    process = run_sdk("parse", "in", "--out", "in", "--maps", cwd=tmp_path)
+    assert process.returncode == 2
+    assert "broken.jpg" in process.stderr
+    first, second = process.stdout.splitlines()
+    assert ("1 face" in first, "no face" in second) == (True, True)
+
+    mask, empty = (Image.open(tmp_path / f"in/{stem}.labels.png") for stem in ("a", "a-2"))
+    assert (mask.mode, empty.size, np.any(empty)) == ("P", (640, 480), False)
+    np.testing.assert_array_equal(mask, parser.parse(PORTRAIT).labels)
+    assert Image.open(tmp_path / "in/a.overlay.jpg").size == mask.size
+    assert np.asarray(Image.open(tmp_path / "in/a.nose.png"))[np.equal(mask, NOSE)].mean() > 128
+
+    again = sdk.parse(tmp_path / "in", tmp_path / "in", parser)
+    assert [each.labels.name for each in again[:2]] == ["a-3.labels.png", "a-4.labels.png"]
