@@ -13,6 +13,7 @@ from sdk.settings import Settings
 Width = Annotated[int, Field(ge=4, le=1024)]
 Depth = Annotated[int, Field(ge=1, le=16)]
 CapsuleSize = Annotated[int, Field(ge=2, le=64)]
+Marks = Annotated[tuple[float, ...], Field(min_length=2, max_length=361)]
 
 STAGES = 3
 BACKBONE_STRIDE = 16
@@ -100,3 +101,37 @@ class ParserSizes(Settings):
     @property
     def map_size(self) -> int:
         return self.input_size // (2 if self.architecture == "compact" else 8)
+
+
+class PartsPoseSizes(Settings):
+    """Each angle's classes are in degrees, ascending. `parser` comes from its checkpoint."""
+
+    parser: ParserSizes = ParserSizes()
+    tower_widths: tuple[Width, Width, Width, Width] = (8, 16, 32, 48)
+    hidden_width: Width = 96
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    yaws: Marks = tuple(range(-90, 91, 15))
+    pitches: Marks = (-90, -60, -30, -15, 0, 15, 30, 60, 90)
+    rolls: Marks | None = None
+
+    @model_validator(mode="after")
+    def _classes_ascend(self) -> Self:
+        if any(sorted(set(marks)) != list(marks) for marks in self.classes):
+            raise ValueError("yaws, pitches and rolls must each ascend")
+        return self
+
+    @property
+    def classes(self) -> tuple[tuple[float, ...], ...]:
+        return tuple(marks for marks in (self.yaws, self.pitches, self.rolls) if marks)
+
+    @property
+    def angles(self) -> tuple[str, ...]:
+        return ANGLE_NAMES[: len(self.classes)]
+
+    @property
+    def crop(self) -> CropSpec:
+        return self.parser.crop
+
+    @property
+    def map_size(self) -> int:
+        return self.parser.map_size // 2

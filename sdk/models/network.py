@@ -19,6 +19,10 @@ class Network(keras.Model):
         super().__init__(name=name)
         self.crop, self.output_name = crop, output_name
 
+    def trained_part(self) -> "Network":
+        """What a training step runs."""
+        return self
+
     def batch_size(self) -> int:
         """For running without gradients: about a million pixels, whatever the input's size."""
         return max(2**20 // self.crop.size**2, 1)

@@ -85,3 +85,7 @@ class PaperParser(Network):
         x = self.hidden(ops.reshape(x, (-1, 1, 1, self.features)), hooks=hooks)
         logits = self.head(x, hooks=hooks, range_name=OUTPUT)
         return ops.reshape(logits, (-1, self.grid, self.grid, len(PARTS)))
+
+
+def build_parser(sizes: ParserSizes) -> Network:
+    return PaperParser(sizes) if sizes.architecture == "paper" else CompactParser(sizes)

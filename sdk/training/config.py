@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from sdk.data.augment import Augmentation
 from sdk.data.mask_augment import MaskAugmentation
 from sdk.data.mosaic import MosaicAugmentation
-from sdk.models.config import DetectorSizes, ModelConfig, ParserSizes
+from sdk.models.config import DetectorSizes, ModelConfig, ParserSizes, PartsPoseSizes
 from sdk.runtime.errors import InputError, first_line
 from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK
 from sdk.settings import Settings, describe
@@ -52,6 +52,23 @@ class ParserRecipe(Recipe):
     validate_every: int = Field(default=10, ge=1)
 
 
+class PartsPoseRecipe(Recipe):
+    epochs: int = Field(default=25, ge=1)
+    batch_size: int = Field(default=64, ge=1)
+    validate_every: int = Field(default=5, ge=1)
+    pose_balance: float = Field(default=0.0, ge=0, le=1)
+
+
+class MapAugmentation(Settings):
+    """`stretch` is the largest change of one axis. A lost part's map is empty."""
+
+    mirror_chance: float = Field(default=0.5, ge=0, le=1)
+    zoom: float = Field(default=0.15, ge=0, le=0.5)
+    stretch: float = Field(default=0.08, ge=0, le=0.5)
+    shift: float = Field(default=0.08, ge=0, le=0.3)
+    lost_part_chance: float = Field(default=0.05, ge=0, le=1)
+
+
 class PoseConfig(Settings):
     """`terms` goes into the checkpoint and into every model exported from it."""
 
@@ -81,20 +98,41 @@ class ParserConfig(Settings):
     augmentation: MaskAugmentation = MaskAugmentation()
 
 
-TrainingConfig = Annotated[PoseConfig | DetectorConfig | ParserConfig, Field(discriminator="task")]
+class PartsPoseConfig(Settings):
+    """Its exports are pose models like any other."""
+
+    error_unit: ClassVar[str] = "°"
+    task: Literal["pose_from_parts"] = "pose_from_parts"
+    terms: str = _NO_TERMS
+    model: PartsPoseSizes = PartsPoseSizes()
+    training: PartsPoseRecipe = PartsPoseRecipe()
+    augmentation: MapAugmentation = MapAugmentation()
+
+
+TrainingConfig = Annotated[
+    PoseConfig | DetectorConfig | ParserConfig | PartsPoseConfig, Field(discriminator="task")
+]
 _BY_TASK: dict[str, type[TrainingConfig]] = {
     POSE_TASK: PoseConfig,
     DETECTION_TASK: DetectorConfig,
     PARSING_TASK: ParserConfig,
+    "pose_from_parts": PartsPoseConfig,
 }
 
 
 def continued_from(initial: TrainingConfig, config: TrainingConfig | None) -> TrainingConfig:
     """The weights bring their sizes and their terms. A pose config's defaults are `fine-tune`."""
     config = config or type(initial)()
-    if config.task != initial.task:
+    model = initial.model
+    if isinstance(config, PartsPoseConfig):
+        if not isinstance(initial, ParserConfig):
+            raise InputError(
+                f"{config.task} starts from a parser, and --init is for {initial.task}"
+            )
+        model = config.model.model_copy(update={"parser": initial.model})
+    elif config.task != initial.task:
         raise InputError(f"the config is for {config.task}, and --init for {initial.task}")
-    if "model" in config.model_fields_set and config.model != initial.model:
+    elif "model" in config.model_fields_set and config.model != initial.model:
         raise InputError("the config's [model] is not that of --init; leave it out")
     if isinstance(config, PoseConfig):
         given = config.model_dump(exclude_unset=True)
@@ -103,7 +141,7 @@ def continued_from(initial: TrainingConfig, config: TrainingConfig | None) -> Tr
         config = PoseConfig.model_validate(given)
     stated = (terms for terms in (config.terms, initial.terms) if terms != _NO_TERMS)
     terms = " ".join(dict.fromkeys(stated)) or _NO_TERMS
-    return config.model_copy(update={"model": initial.model, "terms": terms})
+    return config.model_copy(update={"model": model, "terms": terms})
 
 
 def load_config(source: str | os.PathLike[str]) -> TrainingConfig:

@@ -8,13 +8,14 @@ from keras import ops
 from sdk.models.detector import SingleShotNet
 from sdk.models.mrcapsnet import MRCapsNet
 from sdk.models.network import Network, normalize
-from sdk.models.parser import CompactParser, PaperParser
+from sdk.models.parser import build_parser
+from sdk.models.parts_pose import PartsPoseNet
 from sdk.models.routing import Tensor
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import ModelError
 from sdk.runtime.rotation import Floats
 from sdk.training.checkpoint import Checkpoint
-from sdk.training.config import DetectorConfig, ParserConfig, TrainingConfig
+from sdk.training.config import DetectorConfig, ParserConfig, PartsPoseConfig, TrainingConfig
 
 
 class FloatModel:
@@ -45,10 +46,21 @@ def build_network(config: TrainingConfig) -> Network:
     if isinstance(config, DetectorConfig):
         return SingleShotNet(config.model)
     if isinstance(config, ParserConfig):
-        return (PaperParser if config.model.architecture == "paper" else CompactParser)(
-            config.model
-        )
+        return build_parser(config.model)
+    if isinstance(config, PartsPoseConfig):
+        return PartsPoseNet(config.model)
     return MRCapsNet(config.model)
+
+
+def starting_network(config: TrainingConfig, initial: Checkpoint | None) -> Network:
+    """With the weights of `initial`, which may be those of one part."""
+    if initial and initial.header.config.task == config.task:
+        return FloatModel(initial).network
+    network = build_network(config)
+    variables = network.named_weights()
+    for name, array in initial.weights.items() if initial else ():
+        variables[name].assign(array)
+    return network
 
 
 def run_network(

@@ -18,7 +18,7 @@ from sdk.training.checkpoint import Checkpoint, CheckpointHeader
 from sdk.training.cluster import Cluster
 from sdk.training.course import Course, steps_per_epoch
 from sdk.training.curves import CurvePoint, write_curves
-from sdk.training.float_model import FloatModel, build_network
+from sdk.training.float_model import starting_network
 from sdk.training.loader import batches
 from sdk.training.optimizer import make_optimizer
 from sdk.training.run_folder import RunFolder, RunState
@@ -47,13 +47,14 @@ class TrainingLoop:
         self._per_epoch = steps_per_epoch(course.training_samples, recipe)
         self._steps, self._is_chief = recipe.epochs * self._per_epoch, cluster.is_chief
         self._cluster = cluster
+        self._continues = initial is not None and initial.header.config.task == start.config.task
         keras.utils.set_random_seed(recipe.seed)
         with cluster.scope():
-            self._network = FloatModel(initial).network if initial else build_network(start.config)
+            self._network = starting_network(start.config, initial)
             self._aware = None
             if recipe.quantization_aware and initial:
                 self._aware = QuantizationAware(self._network, initial.header.ranges)
-            trained = self._network if self._aware is None else self._aware
+            trained = self._network.trained_part() if self._aware is None else self._aware
             optimizer = make_optimizer(recipe, self._per_epoch)
             optimizer.build(trained.trainable_variables)
         self._variables = [*trained.variables, *optimizer.variables]
@@ -72,7 +73,7 @@ class TrainingLoop:
         first, between = self._start.step, self._per_epoch * self._config.training.validate_every
         if self._is_chief:
             self._save_state(first)
-            if self._start.initial_sha256 and not first:
+            if self._continues and not first:
                 point = self._measure(0)
                 if self._config.training.must_improve:
                     self._save_checkpoint(point)

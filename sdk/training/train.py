@@ -19,12 +19,13 @@ from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.bundled import CHECKPOINTS
 from sdk.runtime.errors import DataError, InputError, require_between
 from sdk.runtime.extras import keras_backend
-from sdk.runtime.metadata import POSE_TASK
+from sdk.runtime.metadata import PARSING_TASK, POSE_TASK
 from sdk.training.checkpoint import Checkpoint
 from sdk.training.cluster import Cluster, joined_cluster
 from sdk.training.config import (
     DetectorConfig,
     ParserConfig,
+    PartsPoseConfig,
     PoseConfig,
     TrainingConfig,
     continued_from,
@@ -34,11 +35,12 @@ from sdk.training.course import Course, Shard, steps_per_epoch
 from sdk.training.curves import CURVES_PLOT
 from sdk.training.detector.course import DetectorCourse
 from sdk.training.parser.course import ParserCourse
+from sdk.training.parts_pose.course import PartsPoseCourse
 from sdk.training.pose.course import PoseCourse
 from sdk.training.run_folder import RunFolder, RunState
 from sdk.training.tensor_file import Arrays
 
-Config = TypeVar("Config", PoseConfig, DetectorConfig, ParserConfig)
+Config = TypeVar("Config", PoseConfig, DetectorConfig, ParserConfig, PartsPoseConfig)
 Data = TypeVar("Data", FaceSet, SceneSet, MaskSet)
 
 _BUNDLED = "bundled"
@@ -91,6 +93,8 @@ def train(
     require_between("the number of workers", workers, 0, _MOST_WORKERS)
     if isinstance(config, str | os.PathLike):
         config = load_config(config)
+    if isinstance(config, PartsPoseConfig) and init in (None, _BUNDLED):
+        init = CHECKPOINTS[PARSING_TASK]
     initial = None if init is None else _open_initial(init, config)
     config = continued_from(initial.header.config, config) if initial else config or PoseConfig()
     if config.training.quantization_aware and initial is None:
@@ -102,6 +106,8 @@ def train(
         return _train(config, open_scenes(data, on_progress), DetectorCourse, run)
     if isinstance(config, ParserConfig):
         return _train(config, open_masks(data, on_progress), ParserCourse, run)
+    if isinstance(config, PartsPoseConfig):
+        return _train_from_parts(config, open_faces(data, on_progress), run)
     if teacher is None and config.augmentation.reshape_chance:
         raise InputError("augmentation.reshape_chance changes the poses; give --teacher")
     taught_by = None if teacher is None else _open_teacher(Path(teacher))
@@ -115,6 +121,15 @@ def train(
             config, outcome = config.model_copy(update={"model": model}), "the model will give none"
         on_progress(Progress("Reading labels", milestone=f"The labels have no roll, so {outcome}"))
     return _train(config, faces, partial(PoseCourse, teacher=taught_by, initial=initial), run)
+
+
+def _train_from_parts(config: PartsPoseConfig, faces: FaceSet, run: _Run) -> TrainingResult:
+    assert run.initial
+    if config.training.quantization_aware:
+        raise InputError(f"training.quantization_aware is not for {config.task}")
+    if config.model.rolls and not faces.has_roll:
+        raise InputError(f"the config has model.rolls, and {faces.title} has no roll")
+    return _train(config, faces, partial(PartsPoseCourse, parser=run.initial), run)
 
 
 def _open_initial(init: str | os.PathLike[str], config: TrainingConfig | None) -> Checkpoint:

@@ -4,6 +4,8 @@ import numpy as np
 
 PARTS = ("background", "skin", "hair", "eyes", "brows", "nose", "mouth")
 BACKGROUND, SKIN, HAIR, EYES, BROWS, NOSE, MOUTH = range(len(PARTS))
+# Those whose maps tell the pose.
+CHOSEN_PARTS = (EYES, BROWS, NOSE, MOUTH, HAIR)
 CONVENTION = (
     f"Logits as (rows, columns, classes), over the whole crop. The classes are {', '.join(PARTS)}."
 )

@@ -1,0 +1,150 @@
+"""Pose from parsing on Pointing'04: the paper's ten folds, unseen people, and the parts' ranks.
+
+It prints the table, and writes confusion.png and ranking.png. An answer is the nearest class.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import RandomForestClassifier
+
+import sdk
+from sdk.data.faces import FaceSet
+from sdk.data.sources import open_faces
+from sdk.evaluation.answers import face_angles
+from sdk.models.parts_pose import MapClassifier
+from sdk.plots import BLUE, GREY, new_figure, save_figure
+from sdk.progress import ignore_progress
+from sdk.runtime.backends import open_backend
+from sdk.runtime.bundled import PARSER_MODEL
+from sdk.runtime.crop import Pixels
+from sdk.runtime.parsing.parts import CHOSEN_PARTS, PARTS
+from sdk.runtime.rotation import Floats
+from sdk.training.config import PartsPoseConfig
+from sdk.training.course import Shard, steps_per_epoch
+from sdk.training.optimizer import make_optimizer
+from sdk.training.parts_pose.classes import expected_angles
+from sdk.training.parts_pose.course import (
+    MapSampler,
+    classifier_inputs,
+    classifier_loss,
+    parsed_maps,
+)
+from sdk.training.steppers import make_stepper
+
+CONFIG = PartsPoseConfig()
+FOLDS, LAST_TRAINING_PERSON, FOREST_GRID = 10, 7, 10
+Results = dict[str, tuple[Floats, Floats]]
+
+
+def nearest_classes(angles: Floats) -> NDArray[np.intp]:
+    pairs = zip(angles.T, CONFIG.model.classes, strict=True)
+    return np.column_stack([np.abs(each[:, None] - marks).argmin(axis=1) for each, marks in pairs])
+
+
+def cross_validated(maps: Pixels, angles: Floats) -> Floats:
+    """Each face's answer, from the classifier that did not train on its fold."""
+    folds, answers = np.random.default_rng(0).permutation(len(maps)) % FOLDS, np.empty_like(angles)
+    per_epoch = steps_per_epoch(len(maps) - len(maps) // FOLDS, CONFIG.training)
+    steps = CONFIG.training.epochs * per_epoch
+    keras.utils.set_random_seed(CONFIG.training.seed)
+    network, optimizer = MapClassifier(CONFIG.model), make_optimizer(CONFIG.training, per_epoch)
+    optimizer.build(network.trainable_variables)
+    stepper = make_stepper(network, optimizer, classifier_loss(CONFIG), steps)
+    untrained = [(each, each.numpy()) for each in (*network.variables, *optimizer.variables)]
+    for tested in (folds == fold for fold in range(FOLDS)):
+        for variable, value in untrained:
+            variable.assign(value)
+        sampler = MapSampler(maps[~tested], angles[~tested], CONFIG, Shard())
+        for draw in map(sampler, range(steps)):
+            stepper.step(draw["inputs"], draw["targets"].astype(np.float32))
+        logits = stepper.run(classifier_inputs(maps[tested]))
+        answers[tested] = expected_angles(logits, CONFIG.model.classes)
+    return answers
+
+
+def on_unseen_people(folder: Path, out: Path) -> tuple[Floats, Floats]:
+    """The int8 export's answers, and the labels."""
+    checkpoint = sdk.train(f"{folder}@train", out / "run", CONFIG).checkpoint
+    tested = f"{folder}@test"
+    export = sdk.export(checkpoint, tested, out / "export", detector=False, formats=["tflite"])
+    faces, backend = open_faces(tested), open_backend(export.files["tflite"], "cpu")
+    return face_angles(backend, faces, ignore_progress)[0], faces.angles
+
+
+def table(results: Results) -> Iterator[str]:
+    for title, (answers, labels) in results.items():
+        figures = []
+        for name, marks, given, true in zip(
+            ("yaw", "pitch"),
+            CONFIG.model.classes,
+            nearest_classes(answers).T,
+            labels.T,
+            strict=True,
+        ):
+            errors = np.abs(np.take(marks, given) - true)
+            figures.append(f"{name} {errors.mean():.2f}° and {np.mean(errors == 0):.1%}")
+        yield f"{title}, {len(labels):,} faces: {', '.join(figures)}"
+
+
+def plot_confusion(results: Results, file: Path) -> None:
+    figure = new_figure(8.4, 7.6)
+    for row, (title, pair) in zip(figure.subplots(2, 2), results.items(), strict=True):
+        given, true = map(nearest_classes, pair)
+        for column, (axes, marks) in enumerate(zip(row, CONFIG.model.classes, strict=True)):
+            counts = np.zeros((len(marks),) * 2)
+            np.add.at(counts, (true[:, column], given[:, column]), 1)
+            shares = 100 * counts / counts.sum(axis=1, keepdims=True)
+            picture = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_ticks(range(len(marks)), [f"{mark:g}" for mark in marks], fontsize=7)
+            name = ("yaw", "pitch")[column]
+            axes.set(title=f"{title}: {name}", xlabel="Answer (°)", ylabel="Label (°)")
+    figure.colorbar(picture, ax=figure.axes, label="% of the label's faces", shrink=0.6)
+    save_figure(figure, file)
+
+
+def plot_ranking(maps: Pixels, angles: Floats, file: Path) -> str:
+    """A part's importance is the sum over its map's cells, in a forest that tells the poses."""
+    cell = maps.shape[-1] // FOREST_GRID
+    cells = maps.reshape(len(maps), len(PARTS), FOREST_GRID, cell, FOREST_GRID, cell).mean((3, 5))
+    forest = RandomForestClassifier(100, random_state=0)
+    forest.fit(cells.reshape(len(maps), -1), nearest_classes(angles))
+    shares = 100 * forest.feature_importances_.reshape(len(PARTS), -1).sum(axis=1)
+    order, figure = np.argsort(-shares), new_figure(6.4, 2.8)
+    axes = figure.subplots()
+    colors = [BLUE if part in CHOSEN_PARTS else GREY for part in order]
+    axes.bar_label(axes.bar(np.take(PARTS, order), shares[order], color=colors), fmt="%.1f")
+    axes.set_ylabel("Importance (%)")
+    save_figure(figure, file)
+    return ", ".join(f"{PARTS[part]} {shares[part]:.1f}%" for part in order)
+
+
+def apart_from_fasseg(faces: FaceSet) -> FaceSet:
+    """The parser trained on the level heads of people 1 to 7."""
+    people = np.array(faces.groups, int)
+    return faces.select(np.flatnonzero((people > LAST_TRAINING_PERSON) | (faces.angles[:, 1] != 0)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pointing04", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("parts-pose"))
+    options = parser.parse_args()
+
+    unseen = on_unseen_people(options.pointing04, options.out)
+    faces = apart_from_fasseg(open_faces(options.pointing04))
+    by_face = dict(parsed_maps(open_backend(PARSER_MODEL, "cpu"), faces, CONFIG.model.map_size))
+    maps = np.array([by_face[index] for index in range(len(faces))])
+    results = {"Ten folds": (cross_validated(maps, faces.angles), faces.angles), "Unseen": unseen}
+    print(*table(results), sep="\n")
+    plot_confusion(results, options.out / "confusion.png")
+    print(plot_ranking(maps, faces.angles, options.out / "ranking.png"))
+
+
+if __name__ == "__main__":
+    main()

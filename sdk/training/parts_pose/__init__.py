@@ -1,0 +1,1 @@
+"""Training the classifier of poses from a parser's probability maps."""

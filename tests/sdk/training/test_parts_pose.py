@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sdk
+from sdk.runtime.bundled import PARSER_CHECKPOINT, POSE_CHECKPOINT
+from sdk.training.checkpoint import Checkpoint
+from sdk.training.config import PartsPoseConfig, load_config
+from sdk.training.parts_pose.classes import class_shares, expected_angles
+
+
+@given(st.tuples(*[st.floats(-99, 99)] * 3))
+def test_an_angle_between_two_classes_comes_back(angles):
+    classes = load_config("parts-pose-wild").model.classes
+    logits = np.log(class_shares(np.array([angles]), classes) + 1e-12)
+    np.testing.assert_allclose(expected_angles(logits, classes), [angles], atol=1e-6)
+
+
+def test_it_trains_exports_and_runs_as_a_pose_model_without_roll(data_folder, tmp_path):
+    people, config = f"{data_folder}/pointing04", load_config("parts-pose")
+    assert config == PartsPoseConfig()
+    short = config.model_copy(
+        update={"training": config.training.model_copy(update={"validate_every": 25})}
+    )
+    trained = sdk.train(f"{people}@1,3,4", tmp_path / "run", short)
+    weights = Checkpoint.load(tmp_path / "run").weights
+    for name, expected in Checkpoint.load(PARSER_CHECKPOINT).weights.items():
+        np.testing.assert_array_equal(weights[name], expected)
+
+    # On its own validation faces, the whole graph must give what the stored maps gave.
+    result = sdk.export(
+        tmp_path / "run",
+        f"{people}@1,3,4",
+        tmp_path / "out",
+        detector=False,
+        max_drop=0.5,
+        max_band_drop=1,
+    )
+    assert result.float_scores.mae.mean == pytest.approx(trained.validation_error, abs=0.1)
+    assert trained.validation_error < 13
+    assert "CelebAMask-HQ" in result.terms
+
+    photo = data_folder / "pointing04/Person09/person09162+15+45.jpg"
+    (face,) = sdk.HeadPoseEstimator(result.files["tflite"]).estimate(photo)
+    assert (face.yaw, face.pitch, face.roll) == (
+        pytest.approx(45, abs=20),
+        pytest.approx(15, abs=20),
+        None,
+    )
+
+
+def test_what_it_needs_is_named(data_folder, portraits, tmp_path):
+    with pytest.raises(sdk.InputError, match="starts from a parser"):
+        sdk.train(portraits, tmp_path, "parts-pose", init=POSE_CHECKPOINT)
+    with pytest.raises(sdk.InputError, match="has no roll"):
+        sdk.train(f"{data_folder}/pointing04@1", tmp_path, "parts-pose-wild")
