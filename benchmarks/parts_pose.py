@@ -4,6 +4,7 @@ It prints the table, and writes confusion.png and ranking.png. An answer is the 
 """
 
 import argparse
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from sdk.training.parts_pose.course import (
 from sdk.training.steppers import make_stepper
 
 CONFIG = PartsPoseConfig()
+PAPER = "The paper, ten folds: yaw 2.02° and 89.2%, pitch 1.02° and 96.5%"
 FOLDS, LAST_TRAINING_PERSON, FOREST_GRID = 10, 7, 10
 Results = dict[str, tuple[Floats, Floats]]
 
@@ -67,13 +69,19 @@ def cross_validated(maps: Pixels, angles: Floats) -> Floats:
     return answers
 
 
-def on_unseen_people(folder: Path, out: Path) -> tuple[Floats, Floats]:
-    """The int8 export's answers, and the labels."""
-    checkpoint = sdk.train(f"{folder}@train", out / "run", CONFIG).checkpoint
-    tested = f"{folder}@test"
-    export = sdk.export(checkpoint, tested, out / "export", detector=False, formats=["tflite"])
-    faces, backend = open_faces(tested), open_backend(export.files["tflite"], "cpu")
-    return face_angles(backend, faces, ignore_progress)[0], faces.angles
+def on_unseen_people(
+    folder: Path, out: Path, config: PartsPoseConfig | None, tested: FaceSet
+) -> tuple[Floats, Floats]:
+    """The int8 export's answers, and the labels. Without a config, it fine-tunes MR-CapsNet."""
+    checkpoint = sdk.train(f"{folder}@train", out / "run", config, init="bundled").checkpoint
+    try:
+        export = sdk.export(
+            checkpoint, f"{folder}@test", out / "export", detector=False, formats=["tflite"]
+        )
+    except sdk.GateError as error:
+        sys.exit(f"{error}\nThe report is in {error.result.folder}")
+    backend = open_backend(export.files["tflite"], "cpu")
+    return face_angles(backend, tested, ignore_progress)[0], tested.angles
 
 
 def table(results: Results) -> Iterator[str]:
@@ -136,12 +144,17 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("parts-pose"))
     options = parser.parse_args()
 
-    unseen = on_unseen_people(options.pointing04, options.out)
+    tested = open_faces(f"{options.pointing04}@test")
+    unseen, capsules = (
+        on_unseen_people(options.pointing04, options.out / name, config, tested)
+        for name, config in (("parts", CONFIG), ("mr-capsnet", None))
+    )
     faces = apart_from_fasseg(open_faces(options.pointing04))
     by_face = dict(parsed_maps(open_backend(PARSER_MODEL, "cpu"), faces, CONFIG.model.map_size))
     maps = np.array([by_face[index] for index in range(len(faces))])
     results = {"Ten folds": (cross_validated(maps, faces.angles), faces.angles), "Unseen": unseen}
-    print(*table(results), sep="\n")
+    print(PAPER, *table({**results, "Unseen, MR-CapsNet": capsules}), sep="\n")
+    print(f"The folds' classifier is float. The unseen people's models are int8. {tested.protocol}")
     plot_confusion(results, options.out / "confusion.png")
     print(plot_ranking(maps, faces.angles, options.out / "ranking.png"))
 

@@ -11,7 +11,7 @@ from converters.gate.data import Provenance, gate_faces, gate_frames, read_calib
 from converters.other_models.job import OnnxJob
 from converters.parser_export import export_parser
 from converters.plan import make_onnx_plan, make_plan
-from converters.publish import require_usable
+from converters.publish import require_same_kind, require_usable
 from converters.results import (
     BAND_ALLOWANCE,
     DEFAULT_MAX_DETECTOR_DROP,
@@ -45,7 +45,7 @@ _UNMEASURED = (
 def export(
     checkpoint: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
-    out: str | os.PathLike[str] = "export",
+    out: str | os.PathLike[str] | None = None,
     *,
     description: str | os.PathLike[str] | None = None,
     detector: str | os.PathLike[str] | bool = True,
@@ -67,9 +67,10 @@ def export(
     `checkpoint` replaces the one of its task. `detector` is a checkpoint too, or False for none.
     `checkpoint` may also be the .onnx file of a pose network that was trained elsewhere. That needs
     `calibration_data`, and a TOML `description`, by default the file of the same name beside it.
-    A parser, such as "bundled-parser", is exported alone, and `data` then has masks.
+    A parser, such as "bundled-parser", is exported alone, and `data` then has masks. `out` is
+    "export" by default, and for a parser "export-parser".
     """
-    source, folder = Path(POSE_CHECKPOINT if checkpoint is None else checkpoint), Path(out)
+    source = Path(POSE_CHECKPOINT if checkpoint is None else checkpoint)
     if is_bundled_parser(source):
         source = PARSER_CHECKPOINT
     from_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
@@ -80,17 +81,20 @@ def export(
     limits = Limits(max_drop, band_drop, max_difference, max_mae, max_detector_drop, max_f1_drop)
     if calibration_data is not None and precision != "int8":
         raise InputError(f"--calibration-data is for int8, and the precision is {precision}")
-    require_usable(folder)
     chosen: Checkpoint | OnnxJob
     if from_onnx:
         described = None if description is None else Path(description)
         chosen = OnnxJob.prepare(source, described, has_calibration=calibration_data is not None)
     else:
         chosen = Checkpoint.load(source)
-        if chosen.header.config.task == PARSING_TASK:
-            if not isinstance(detector, bool) or max_mae is not None:
-                raise InputError("--detector and --max-mae are not for a parser's export")
-            return export_parser(chosen, data, calibration_data, folder, plan, limits, on_progress)
+    is_parser = isinstance(chosen, Checkpoint) and chosen.header.config.task == PARSING_TASK
+    folder = Path(("export-parser" if is_parser else "export") if out is None else out)
+    require_usable(folder)
+    require_same_kind(folder, is_parser)
+    if is_parser and isinstance(chosen, Checkpoint):
+        if not isinstance(detector, bool) or max_mae is not None:
+            raise InputError("--detector and --max-mae are not for a parser's export")
+        return export_parser(chosen, data, calibration_data, folder, plan, limits, on_progress)
     pose, finder = _both_models(chosen, detector)
 
     on_progress(Progress("Reading faces"))

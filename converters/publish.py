@@ -13,6 +13,7 @@ from sdk.runtime.backends import is_exported
 from sdk.runtime.errors import InputError
 
 _OUR_MARK = re.compile(rb'"generator"(: | content=)"mrcapsnet-sdk"')
+_PARSERS_MARK = re.compile(rb'"task": "face_parsing"')
 
 
 def require_usable(out: Path) -> None:
@@ -26,6 +27,14 @@ def require_usable(out: Path) -> None:
         marked, replaced = out / name, out / name.parts[0]
         if replaced.exists() and not (marked.is_file() and _OUR_MARK.search(marked.read_bytes())):
             raise InputError(f"{replaced} is not from `sdk export`; move it, or use another --out")
+
+
+def require_same_kind(out: Path, is_parser: bool) -> None:
+    """A folder has one report, which a parser and a pose model must not take from each other."""
+    report = out / REPORT_JSON
+    if report.is_file() and bool(_PARSERS_MARK.search(report.read_bytes())) != is_parser:
+        other = "a pose model" if is_parser else "a parser"
+        raise InputError(f"{out} holds the export of {other}; use another --out")
 
 
 def other_artifacts(out: Path, names: Iterable[str]) -> list[str]:

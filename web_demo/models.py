@@ -52,7 +52,7 @@ class Models:
         self._loaded = {self.default.name: self.default}
         figures = _reported_figures(source) if self._folder else {}
         self.offers = [{"name": name, **figures.get(name, {})} for name in self._files]
-        self.parts = Parts(min(source.glob(f"{_PARSER}*{_TFLITE}"), default=None))
+        self.parts = Parts(next(source.glob(f"{_PARSER}-int8{_TFLITE}"), None))
         report = source / "report.html"
         self.report = report.read_bytes() if self._folder and report.is_file() else None
 

@@ -78,7 +78,9 @@ def run(
 
 def _task(context: typer.Context, model: Path) -> str:
     with terminal.working(context):
-        return str(sdk.inspect(model).metadata["task"])
+        from sdk.evaluation.model_files import task_of
+
+        return task_of(model)
 
 
 def _evaluate_parser(
@@ -95,7 +97,7 @@ def _evaluate_parser(
     terminal.print_table(
         ("Class", "F1"), ((name.capitalize(), f"{f1:.3f}") for name, f1 in figures.items())
     )
-    terminal.say(f"\nProtocol: {result.samples:,} faces. {result.protocol}")
+    terminal.say(f"\nProtocol: {result.samples:,} images. {result.protocol}")
 
 
 def _print(result: "Evaluation") -> None:

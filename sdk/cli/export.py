@@ -29,7 +29,10 @@ def run(
         ),
     ] = None,
     data: options.TestData = None,
-    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("export"),
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder to write to.", show_default="export, or export-parser"),
+    ] = None,
     description: Annotated[
         Path | None,
         typer.Option(help="The TOML file that describes an .onnx model.", show_default="beside it"),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,11 +19,13 @@ from sdk.runtime.crop import Box, Pixels
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import DataError
+from sdk.runtime.images import IMAGE_SUFFIXES
+from sdk.runtime.parsing.masks import LABELS_ENDING
 from sdk.runtime.parsing.parts import BACKGROUND, BROWS, EYES, HAIR, MOUTH, NOSE, PARTS, SKIN
 
-OWN_MASK_SUFFIX = ".labels.png"
-_PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 _DEEPEST_FOLDER, _TEST_SHARE = 5, 0.1
+# Of a box. A frontal face has ten times that.
+_LEAST_NOSE_AND_MOUTH = 0.005
 # Glasses, ears and the neck are skin; hats, jewellery and clothes are background.
 _CELEBAMASK = [BACKGROUND, SKIN, NOSE, SKIN, EYES, EYES, BROWS, BROWS, SKIN, SKIN]
 _CELEBAMASK += [MOUTH, MOUTH, MOUTH, HAIR, BACKGROUND, BACKGROUND, BACKGROUND, SKIN, BACKGROUND]
@@ -48,21 +51,25 @@ def open_masks(
     if not (faces := list(_pairs(names))):
         raise DataError(
             f"{root} has no masks of faces; expected CelebAMask-HQ's images/ and masks/, FASSEG, "
-            f"or images with NAME{OWN_MASK_SUFFIX} beside them"
+            f"or images with NAME{LABELS_ENDING} beside them"
         )
     title = f"{root}@{part}" if part else str(root)
     if part:
         faces = [face for face in faces if _is_tested(face) == (part == "test")]
+        if not faces:
+            raise DataError(f"{root} has too few masks for @{part}")
     backgrounds = tuple(root / name for name in names if "backgrounds" in name.split("/")[:-1])
     return _with_boxes(MaskSet(title, "", root, tuple(faces), backgrounds), on_progress)
 
 
 def _is_picture(name: str) -> bool:
-    return name.lower().endswith(_PICTURES) and not Path(name).name.startswith(".")
+    return Path(name).suffix.lower() in IMAGE_SUFFIXES and not Path(name).name.startswith(".")
 
 
 def _pairs(names: list[str]) -> Iterator[MaskedFace]:
-    by_stem = {name.rpartition(".")[0]: name for name in names}
+    by_stem: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        by_stem[name.rpartition(".")[0]].append(name)
     for mask in names:
         path = Path(mask)
         if named := _FASSEG_MASK.fullmatch(mask):
@@ -72,15 +79,16 @@ def _pairs(names: list[str]) -> Iterator[MaskedFace]:
                 person = pointing04.IMAGE.fullmatch(path.with_suffix(".jpg").name)
                 yield MaskedFace(image, mask, _fasseg_codes, person["person"] if person else image)
             continue
-        if mask.endswith(OWN_MASK_SUFFIX):
-            stem, codes_of = mask.removesuffix(OWN_MASK_SUFFIX), _own_codes
+        if mask.endswith(LABELS_ENDING):
+            stem, codes_of = mask.removesuffix(LABELS_ENDING), _own_codes
         elif path.parent.name == "masks":
             stem, codes_of = (path.parents[1] / "images" / path.stem).as_posix(), _celebamask_codes
         else:
             continue
-        if stem not in by_stem:
-            raise DataError(f"the mask {mask} has no image {stem}.jpg, or .png")
-        yield MaskedFace(by_stem[stem], mask, codes_of, stem)
+        if len(images := by_stem[stem]) != 1:
+            found = " and ".join(images) or "none"
+            raise DataError(f"the mask {mask} needs one image named {stem}, and has {found}")
+        yield MaskedFace(images[0], mask, codes_of, stem)
 
 
 def _is_tested(face: MaskedFace) -> bool:
@@ -90,31 +98,36 @@ def _is_tested(face: MaskedFace) -> bool:
 
 
 def _with_boxes(masks: MaskSet, on_progress: OnProgress) -> MaskSet:
-    detector, kept, misfits = FaceDetector(device="cpu"), [], 0
+    detector, kept, missed, misfits = FaceDetector(device="cpu"), [], 0, 0
     for done, face in enumerate(masks.faces):
         on_progress(Progress("Finding faces", done, len(masks)))
         image, codes = masks.read(face)
         if image.shape[:2] != codes.shape:
             misfits += 1
-        elif box := _labelled_box(detector, image, codes):
-            kept.append(replace(face, box=box))
-    protocol = (
-        f"The bundled detector's boxes. Left out are {len(masks) - len(kept) - misfits:,} faces "
-        f"that it missed, and {misfits:,} whose mask has another size."
-    )
+        elif boxes := _labelled_boxes(detector, image, codes):
+            kept += [replace(face, box=box) for box in boxes]
+        else:
+            missed += 1
+    protocol = "The bundled detector's boxes."
+    if missed or misfits:
+        protocol += (
+            f" Left out are {missed:,} images in which it missed the face, "
+            f"and {misfits:,} whose mask has another size."
+        )
     if not kept:
         raise DataError(f"{masks.title} has no face that can be used. {protocol}")
     return replace(masks, faces=tuple(kept), protocol=protocol)
 
 
-def _labelled_box(detector: Detector, image: Pixels, codes: Pixels) -> Box | None:
-    """The detection that holds the most of the mask's nose and mouth."""
+def _labelled_boxes(detector: Detector, image: Pixels, codes: Pixels) -> list[Box]:
+    """The detections that hold some of the mask's noses and mouths."""
     y, x = np.nonzero((codes == NOSE) | (codes == MOUTH))
     inside = {
         (x1, y1, x2, y2): np.count_nonzero((x1 <= x) & (x < x2) & (y1 <= y) & (y < y2))
+        / ((x2 - x1) * (y2 - y1))
         for (x1, y1, x2, y2), _ in detector.detect(image)
     }
-    return max(filter(inside.get, inside), key=inside.__getitem__, default=None)
+    return [box for box, share in inside.items() if share >= _LEAST_NOSE_AND_MOUTH]
 
 
 def _indices(mask: Image.Image, classes: int) -> Pixels:
@@ -128,7 +141,12 @@ def _own_codes(mask: Image.Image) -> Pixels:
 
 
 def _celebamask_codes(mask: Image.Image) -> Pixels:
-    return np.array(_CELEBAMASK, np.uint8)[_indices(mask, len(_CELEBAMASK))]
+    if (indices := _indices(mask, len(_CELEBAMASK))).max() < len(PARTS):
+        raise ValueError(
+            "masks/ is for CelebAMask-HQ's 19 classes; "
+            f"save a mask of our seven as NAME{LABELS_ENDING} beside its image"
+        )
+    return np.array(_CELEBAMASK, np.uint8)[indices]
 
 
 def _fasseg_codes(mask: Image.Image) -> Pixels:

@@ -40,6 +40,14 @@ def open_model(path: Path, device: Device) -> tuple[Path, Backend]:
     return checkpoint.path, FloatModel(checkpoint)
 
 
+def task_of(path: Path) -> str:
+    if not is_checkpoint(path):
+        return open_backend(path, "cpu").info.task
+    from sdk.training.checkpoint import Checkpoint
+
+    return Checkpoint.load(path).model_info().task
+
+
 def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in _files(path))
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,11 @@ def evaluate_parser(
     parser, masks = FaceParser(backend), open_masks(data, on_progress)
 
     def labels_and_codes() -> Iterator[tuple[Pixels, Pixels]]:
-        for done, (image, codes, box) in enumerate(masks.iter_faces()):
+        for done, (_, same_image) in enumerate(groupby(masks.faces, lambda face: face.name)):
             on_progress(Progress("Evaluating", done, len(masks)))
-            yield parser.parse(image, [box]).labels, codes
+            faces = list(same_image)
+            image, codes = masks.read(faces[0])
+            yield parser.parse(image, [face.box for face in faces]).labels, codes
 
     return ParserEvaluation(
         **vars(score_parts(labels_and_codes())),

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +14,13 @@ from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import InputError
 from sdk.runtime.images import load_image
-from sdk.runtime.parsing.masks import Parsing, palette_image
+from sdk.runtime.parsing.masks import LABELS_ENDING, Parsing, palette_image
 from sdk.runtime.parsing.parser import FaceParser
 from sdk.runtime.parsing.parts import PARTS
 
-_LABELS, _OVERLAY = ".labels.png", ".overlay.jpg"
+_OVERLAY = ".overlay.jpg"
 _MAPS = {part: f".{part}.png" for part in PARTS}
-_ENDINGS = (_LABELS, _OVERLAY, *_MAPS.values())
+_ENDINGS = (LABELS_ENDING, _OVERLAY, *_MAPS.values())
 _JPEG_QUALITY = 95
 
 
@@ -54,13 +54,16 @@ def parse(
     files = [each for source in named for each in _images(Path(source), folder)]
     results: list[ParsedImage | InputError] = []
     tries: Counter[str] = Counter()
+    reserved = {
+        each.stem.casefold() for each in (*files, *folder.glob("*")) if isinstance(each, Path)
+    }
     for done, file in enumerate(files):
         on_progress(Progress("Parsing", done, len(files)))
         try:
             if isinstance(file, InputError):
                 raise file
             pixels = load_image(file)
-            labels = _new_labels_file(folder, file.stem, tries)
+            labels = _new_labels_file(folder, file, tries, reserved)
             results.append(_write(file, pixels, parser.parse(pixels), labels, maps))
         except InputError as error:
             results.append(error)
@@ -69,30 +72,32 @@ def parse(
     return results
 
 
-def _images(source: Path, out: Path) -> Iterator[Path | InputError]:
+def _images(source: Path, out: Path) -> list[Path | InputError]:
     """In a folder, videos and earlier results are passed over."""
-    for each in expand([source], out):
-        if isinstance(each, InputError) or (
-            isinstance(each, Path) and (each == source or not _is_passed_over(each))
-        ):
-            yield each
+    found = (each for each in expand([source], out) if not isinstance(each, int))
+    kept = [f for f in found if f == source or isinstance(f, InputError) or not _is_passed_over(f)]
+    return kept or [InputError(f"the folder {source} has no image to parse")]
 
 
 def _is_passed_over(file: Path) -> bool:
-    return is_video(file) or file.name.endswith(_ENDINGS)
+    stems = (file.name.removesuffix(ending) for ending in _ENDINGS if file.name.endswith(ending))
+    return is_video(file) or any(file.with_name(stem + LABELS_ENDING).exists() for stem in stems)
 
 
-def _new_labels_file(folder: Path, stem: str, tries: Counter[str]) -> Path:
+def _new_labels_file(folder: Path, image: Path, tries: Counter[str], reserved: set[str]) -> Path:
+    """Never one that looks like the mask of another image."""
     while True:
-        tries[stem] += 1
-        name = f"{stem}-{tries[stem]}" if tries[stem] > 1 else stem
-        if not any(os.path.lexists(folder / f"{name}{ending}") for ending in _ENDINGS):
-            return folder / f"{name}{_LABELS}"
+        tries[image.stem] += 1
+        name = f"{image.stem}-{tries[image.stem]}" if tries[image.stem] > 1 else image.stem
+        is_anothers = name != image.stem and name.casefold() in reserved
+        taken = is_anothers or any(os.path.lexists(folder / f"{name}{end}") for end in _ENDINGS)
+        if not taken:
+            return folder / f"{name}{LABELS_ENDING}"
 
 
 def _write(source: Path, pixels: Pixels, parsing: Parsing, labels: Path, maps: bool) -> ParsedImage:
     def beside(ending: str) -> Path:
-        return labels.with_name(labels.name.removesuffix(_LABELS) + ending)
+        return labels.with_name(labels.name.removesuffix(LABELS_ENDING) + ending)
 
     labels.parent.mkdir(parents=True, exist_ok=True)
     palette_image(parsing.labels).save(labels)

@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sdk.runtime.errors import InputError
+from sdk.runtime.images import IMAGE_SUFFIXES
 
 Source = str | os.PathLike[str] | int
 
 _VIDEOS = {".3gp", ".avi", ".flv", ".gif", ".h264", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4"}
 _VIDEOS |= {".m2ts", ".mjpg", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"}
-# With HEIC, which Pillow cannot read: a phone's photos must be reported, not passed over.
-_IMAGES = {".avif", ".bmp", ".heic", ".heif", ".jfif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png"}
-_IMAGES |= {".jpe", ".mpo", ".ppm", ".tif", ".tiff", ".webp"}
 
 
 def is_video(path: Path) -> bool:
@@ -46,5 +44,7 @@ def _search(folder: Path, skip: Path | None) -> list[Path | InputError]:
         visited.add(real)
         folders[:] = [name for name in sorted(folders) if not name.startswith(".")]
         files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        found.extend(file for file in files if is_video(file) or file.suffix.lower() in _IMAGES)
+        found.extend(
+            file for file in files if is_video(file) or file.suffix.lower() in IMAGE_SUFFIXES
+        )
     return found or [InputError(f"the folder {folder} has no image or video")]

@@ -18,6 +18,9 @@ from sdk.runtime.errors import InputError, first_line
 
 ImageSource = str | os.PathLike[str] | NDArray[np.generic] | Image.Image
 
+# With HEIC, which Pillow cannot read: a phone's photos must be reported, not passed over.
+IMAGE_SUFFIXES = {".avif", ".bmp", ".heic", ".heif", ".jfif", ".jp2", ".jpeg", ".jpg"}
+IMAGE_SUFFIXES |= {".jpe", ".png", ".mpo", ".pgm", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 250_000_000
 # OpenCV 4 cannot warp a longer image.
 MAX_SIDE = 32_000

@@ -13,11 +13,15 @@ from PIL import Image
 
 from sdk.runtime.crop import Box, Pixels
 from sdk.runtime.detection import Detection
-from sdk.runtime.images import as_bgr
+from sdk.runtime.errors import InputError
+from sdk.runtime.images import ImageSource, as_bgr, load_image
 from sdk.runtime.parsing.parts import BACKGROUND, PALETTE_RGB, PARTS
 from sdk.runtime.rotation import Floats
 
 Region = tuple[slice, slice]
+# A face, and where in its region it painted over those before it.
+Stroke = tuple["ParsedFace", Region, NDArray[np.bool_] | bool]
+LABELS_ENDING = ".labels.png"
 _OVERLAY_OPACITY = 0.5
 
 
@@ -56,51 +60,57 @@ def palette_image(labels: Pixels) -> Image.Image:
 
 @dataclass(frozen=True)
 class Parsing:
-    """An image's faces. Where their squares overlap, a pixel goes to the nearest for its size."""
+    """An image's faces. A pixel that several claim goes to the nearest for its size."""
 
     faces: tuple[ParsedFace, ...]
     shape: tuple[int, int]
 
-    @cached_property
+    @property
     def labels(self) -> Pixels:
         """(height, width) class indices."""
-        labels = np.zeros(self.shape, np.uint8)
-        for face, region, owned in self._regions():
-            planes = (_in_region(plane, face.square, region) for plane in face.maps)
-            np.copyto(labels[region], _likeliest(planes), where=owned)
-        return labels
+        return self._painted[0]
 
     def probabilities(self, part: str) -> NDArray[np.float32]:
         """(height, width), from 0 to 1, for a class by its name."""
+        if part not in PARTS:
+            raise InputError(f"expected one of the parts {', '.join(PARTS)}, got {part!r}")
         index = PARTS.index(part)
         levels = np.full(self.shape, 255 * (index == BACKGROUND), np.uint8)
-        for face, region, owned in self._regions():
-            np.copyto(
-                levels[region], _in_region(face.maps[index], face.square, region), where=owned
-            )
+        for face, region, won in self._painted[1]:
+            np.copyto(levels[region], _in_region(face.maps[index], face.square, region), where=won)
         return np.asarray(levels / np.float32(255), np.float32)
 
-    def overlay(self, image: Pixels) -> Pixels:
-        """A BGR copy of the image, with the parts tinted."""
-        picture, colors = as_bgr(image).copy(), PALETTE_RGB[:, ::-1][self.labels]
+    def overlay(self, image: ImageSource) -> Pixels:
+        """A BGR copy of the parsed image, with the parts tinted."""
+        picture, colors = as_bgr(load_image(image)).copy(), PALETTE_RGB[:, ::-1][self.labels]
+        if picture.shape[:2] != self.shape:
+            raise InputError(f"expected an image of shape {self.shape}, got {picture.shape[:2]}")
         tinted = cv2.addWeighted(picture, 1 - _OVERLAY_OPACITY, colors, _OVERLAY_OPACITY, 0)
         cv2.copyTo(tinted, self.labels, picture)
         return picture
 
-    def _regions(self) -> Iterator[tuple[ParsedFace, Region, NDArray[np.bool_] | bool]]:
+    @cached_property
+    def _painted(self) -> tuple[Pixels, list[Stroke]]:
+        labels = np.zeros(self.shape, np.uint8)
         nearest = np.full(self.shape, np.inf, np.float32) if len(self.faces) > 1 else None
+        strokes: list[Stroke] = []
         for face in self.faces:
             x1, y1, x2, y2 = face.square
             rows, columns = region = _span(y1, y2, self.shape[0]), _span(x1, x2, self.shape[1])
             if rows.start >= rows.stop or columns.start >= columns.stop:
                 continue
-            if nearest is None:
-                yield face, region, True
-                continue
-            y, x = np.ogrid[region]
-            distance = np.hypot(x - (x1 + x2) / 2, y - (y1 + y2) / 2, dtype=np.float32) / (x2 - x1)
-            yield face, region, distance < nearest[region]
-            np.minimum(nearest[region], distance, out=nearest[region])
+            own = _likeliest(_in_region(plane, face.square, region) for plane in face.maps)
+            won: NDArray[np.bool_] | bool = True
+            if nearest is not None:
+                y, x = np.ogrid[region]
+                gaps = np.hypot(x - (x1 + x2) / 2, y - (y1 + y2) / 2, dtype=np.float32) / (x2 - x1)
+                # Further than any corner, so that another face's hair wins over background.
+                gaps += own == BACKGROUND
+                won = gaps < nearest[region]
+                np.minimum(nearest[region], gaps, out=nearest[region])
+            np.copyto(labels[region], own, where=won)
+            strokes.append((face, region, won))
+        return labels, strokes
 
 
 def _span(low: float, high: float, length: int) -> slice:

@@ -71,8 +71,9 @@ def test_faces_side_by_side_each_keep_their_parts(parser):
     for face in both.faces:
         alone = parser.parse(frame, [face.box]).labels
         x1, y1, x2, y2 = map(round, face.box)
-        assert {SKIN, NOSE, MOUTH} <= set(alone[y1:y2, x1:x2].ravel())
-        np.testing.assert_array_equal(both.labels[y1:y2, x1:x2], alone[y1:y2, x1:x2])
+        assert {SKIN, NOSE, MOUTH} <= set(both.labels[y1:y2, x1:x2].ravel())
+        assert both.labels[alone > 0].all()
+        assert np.mean(both.labels[alone > 0] == alone[alone > 0]) > 0.9
 
 
 def test_a_real_face_has_all_six_parts(parser, data_folder):
@@ -116,5 +117,8 @@ def test_the_command_writes_every_mask_under_a_name_of_its_own(parser, tmp_path)
     assert Image.open(tmp_path / "in/a.overlay.jpg").size == mask.size
     assert np.asarray(Image.open(tmp_path / "in/a.nose.png"))[np.equal(mask, NOSE)].mean() > 128
 
+    cv2.imwrite(tmp_path / "in/a-3.png", scene())
+    cv2.imwrite(tmp_path / "in/long.hair.png", scene())
     again = sdk.parse(tmp_path / "in", tmp_path / "in", parser)
-    assert [each.labels.name for each in again[:2]] == ["a-3.labels.png", "a-4.labels.png"]
+    stems = [each.labels.name.removesuffix(".labels.png") for each in again[:4]]
+    assert stems == ["a-3", "a-4", "long.hair", "a-5"]

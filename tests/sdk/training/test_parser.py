@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -17,7 +18,7 @@ from sdk.training.course import Shard
 from sdk.training.float_model import build_network
 from sdk.training.parser.course import ParserCourse
 from sdk.training.parser.loss import parsing_loss
-from tests.support import run_sdk
+from tests.support import run_sdk, scene
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +56,19 @@ def test_the_public_sets_codings_become_our_classes(masks, tmp_path):
     assert "1 whose mask has another size" in whole.protocol
     assert open_masks(f"{tmp_path}/fasseg@train").groups == ["01"]
 
-    Image.fromarray(fasseg).save(tmp_path / "celeba/masks/a.png")
-    with pytest.raises(sdk.DataError, match=r"masks/a\.png: expected a palette"):
+    for pixels, cause in ((fasseg, "expected a palette"), (labels, "beside its image")):
+        Image.fromarray(pixels).save(tmp_path / "celeba/masks/a.png")
+        with pytest.raises(sdk.DataError, match=rf"masks/a\.png: .*{cause}"):
+            open_masks(tmp_path)
+
+
+def test_every_face_of_a_mask_is_used_and_its_image_must_be_clear(tmp_path):
+    cv2.imwrite(tmp_path / "two.png", scene((180, 240, 110), (450, 240, 110)))
+    sdk.parse(tmp_path, tmp_path)
+    assert len(open_masks(tmp_path)) == 2
+    assert sdk.evaluate_parser(tmp_path).mean_f1 > 0.99
+    cv2.imwrite(tmp_path / "two.jpg", scene())
+    with pytest.raises(sdk.DataError, match=r"has two\.jpg and two\.png"):
         open_masks(tmp_path)
 
 
@@ -128,6 +140,8 @@ def test_the_bundled_parser_passes_the_gate_and_is_what_ships(masks, tmp_path):
     )
     scored = json.loads(run_sdk("eval", result.files["onnx"], "--data", masks, "--json").stdout)
     assert scored["mean_f1"] > 0.9
+    with pytest.raises(sdk.InputError, match="holds the export of a parser"):
+        sdk.export(out=tmp_path)
 
 
 def test_ranges_that_clip_fail_the_gate(masks, tmp_path):
