@@ -44,7 +44,7 @@ Results = dict[str, tuple[Floats, Floats]]
 
 
 def nearest_classes(angles: Floats) -> NDArray[np.intp]:
-    pairs = zip(angles.T, CONFIG.model.classes, strict=True)
+    pairs = zip(angles.T[:2], CONFIG.model.classes, strict=True)
     return np.column_stack([np.abs(each[:, None] - marks).argmin(axis=1) for each, marks in pairs])
 
 

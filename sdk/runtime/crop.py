@@ -15,6 +15,7 @@ Color = Literal["gray", "rgb"]
 
 # Bilinear samples further apart than this many pixels alias, so a larger face is first halved.
 _WIDEST_STEP = 2.5
+_INVERSE_BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,14 @@ def crop_face(
 ) -> Pixels:
     """Cut a face from a BGR or grey image. What lies outside the image is black by default."""
     x1, y1, x2, y2 = box_xyxy
-    x, y, side = (x1 + x2) / 2, (y1 + y2) / 2, max(x2 - x1, y2 - y1) * spec.box_scale
-    size, step, turn = spec.size, side / spec.size, math.radians(clockwise_degrees)
-    cos, sin = step * math.cos(turn), step * math.sin(turn)
-    halvings = math.ceil(math.log2(step / _WIDEST_STEP)) if step > _WIDEST_STEP else 0
+    size, x, y = spec.size, (x1 + x2) / 2, (y1 + y2) / 2
+    cos = step = max(x2 - x1, y2 - y1) * spec.box_scale / size
+    sin, halvings = 0.0, 0
+    if clockwise_degrees:
+        turn = math.radians(clockwise_degrees)
+        cos, sin = step * math.cos(turn), step * math.sin(turn)
+    if step > _WIDEST_STEP:
+        halvings = math.ceil(math.log2(step / _WIDEST_STEP))
     to_gray = spec.color == "gray" and image.ndim == 3
     if halvings or to_gray:
         block, reach = 2**halvings, (abs(cos) + abs(sin)) * size / 2
@@ -58,10 +63,10 @@ def crop_face(
         x, y, cos, sin = (x - left) / block, (y - top) / block, cos / block, sin / block
     middle = (size - 1) / 2
     crop_to_image = np.array(
-        [[cos, sin, x - 0.5 - (cos + sin) * middle], [-sin, cos, y - 0.5 - (cos - sin) * middle]]
+        ((cos, sin, x - 0.5 - (cos + sin) * middle), (-sin, cos, y - 0.5 - (cos - sin) * middle))
     )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpAffine(image, crop_to_image, (size, size), flags=flags, borderMode=border)
+    # OpenCV parses keywords slowly.
+    crop = cv2.warpAffine(image, crop_to_image, (size, size), None, _INVERSE_BILINEAR, border)
     if spec.color == "rgb":
         crop = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
     return np.asarray(crop, dtype=np.uint8).reshape(spec.shape)
@@ -69,7 +74,7 @@ def crop_face(
 
 def _whole_blocks(centre: float, reach: float, block: int, length: int) -> tuple[int, int]:
     """The span to read. Its blocks are counted from the centre, so that a mirror changes none."""
-    middle, half = round(centre), (math.ceil(reach / block) + 2) * block
+    middle, half = round(centre), (int(reach / block) + 2) * block
     return max(middle - half, middle % block), min(
         middle + half, length - (length - middle) % block
     )
@@ -80,7 +85,7 @@ def _reduced(region: Any, to_gray: bool, halvings: int) -> Pixels:
     if to_gray:
         region = cv2.cvtColor(region, cv2.COLOR_BGR2GRAY)
     for _ in range(halvings):
-        region = cv2.resize(region, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        region = cv2.resize(region, None, None, 0.5, 0.5, cv2.INTER_AREA)
     return np.asarray(region, np.uint8)
 
 

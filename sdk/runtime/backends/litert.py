@@ -51,9 +51,12 @@ class LiteRtCpu:
         self._table = pixel_table(self.info, self._input["dtype"], *self._input["quantization"])
 
     def run(self, crops: Pixels) -> Floats:
-        outputs = np.empty((len(crops), *self._output_shape))
-        for slot in range(len(crops)):
-            outputs[slot] = self._invoke(input_values(crops[slot], self._table)[None])
+        if len(crops) == 1:  # An estimator's call, where microseconds count.
+            outputs = self._invoke(input_values(crops[0], self._table)).astype(np.float64)
+        else:
+            outputs = np.empty((len(crops), *self._output_shape))
+            for slot in range(len(crops)):
+                outputs[slot] = self._invoke(input_values(crops[slot], self._table))[0]
         step, zero_point = self._output["quantization"]
         return (outputs - zero_point) * step if step else outputs
 
@@ -68,7 +71,7 @@ class LiteRtCpu:
             self._interpreter.invoke()
         except RuntimeError as error:
             raise ModelError(f"{self._name} cannot run: {first_line(error)}") from error
-        return np.asarray(self._interpreter.get_tensor(self._output["index"])[0])
+        return np.asarray(self._interpreter.get_tensor(self._output["index"]))
 
 
 class LiteRtDelegated(LiteRtCpu):
@@ -127,7 +130,7 @@ class LiteRtGpu(LiteRtCpu):
         self._inputs[0].write(tensor)
         self._model.run_by_index(0, self._inputs, self._outputs)
         values = self._outputs[0].read(math.prod(self._output_shape), self._output["dtype"])
-        return np.reshape(values, self._output_shape)
+        return np.reshape(values, (1, *self._output_shape))
 
 
 def open_fastest(path: Path, threads: int) -> LiteRtCpu:

@@ -50,7 +50,7 @@ class OnnxRuntime:
         self._name, self._table = path.name, pixel_table(self.info)
 
     def run(self, crops: Pixels) -> Floats:
-        tensors = (input_values(crop, self._table).transpose(2, 0, 1)[None] for crop in crops)
+        tensors = (input_values(crop, self._table).transpose(0, 3, 1, 2) for crop in crops)
         try:
             return np.array([self._session.run(None, {self._input_name: x})[0][0] for x in tensors])
         except Exception as error:

@@ -25,7 +25,8 @@ def pixel_table(
 
 
 def input_values(crop: Pixels, table: NDArray[Any]) -> NDArray[Any]:
-    return cv2.LUT(crop, table).reshape(crop.shape)
+    """As a batch of one."""
+    return cv2.LUT(crop, table).reshape(1, *crop.shape)
 
 
 def check_input_shape(path: Path, actual: Sequence[int], expected: Sequence[int]) -> None:

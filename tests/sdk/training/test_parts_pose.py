@@ -30,24 +30,17 @@ def test_it_trains_exports_and_runs_as_a_pose_model_without_roll(data_folder, tm
 
     # On its own validation faces, the whole graph must give what the stored maps gave.
     result = sdk.export(
-        tmp_path / "run",
-        f"{people}@1,3,4",
-        tmp_path / "out",
-        detector=False,
-        max_drop=0.5,
-        max_band_drop=1,
+        tmp_path / "run", f"{people}@1,3,4", tmp_path / "out", detector=False, max_band_drop=1
     )
     assert result.float_scores.mae.mean == pytest.approx(trained.validation_error, abs=0.1)
     assert trained.validation_error < 13
     assert "CelebAMask-HQ" in result.terms
 
-    photo = data_folder / "pointing04/Person09/person09162+15+45.jpg"
-    (face,) = sdk.HeadPoseEstimator(result.files["tflite"]).estimate(photo)
-    assert (face.yaw, face.pitch, face.roll) == (
-        pytest.approx(45, abs=20),
-        pytest.approx(15, abs=20),
-        None,
-    )
+    estimator, faces = sdk.HeadPoseEstimator(result.files["tflite"]), open_faces(f"{people}@9")
+    pairs = zip(faces.files[::4], faces.boxes_xyxy[::4], strict=True)
+    found = [estimator.estimate(file, [box])[0] for file, box in pairs]
+    assert {face.roll for face in found} == {None}
+    assert np.abs([(face.yaw, face.pitch) for face in found] - faces.angles[::4]).mean() < 15
 
 
 def test_what_it_needs_is_named(data_folder, portraits, tmp_path):
