@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sdk
+from sdk.data.sources import open_faces
 from sdk.runtime.bundled import PARSER_CHECKPOINT, POSE_CHECKPOINT
 from sdk.training.checkpoint import Checkpoint
 from sdk.training.config import PartsPoseConfig, load_config
