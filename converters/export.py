@@ -161,5 +161,6 @@ def _both_models(
         return chosen, Checkpoint.load(DETECTOR_CHECKPOINT) if detector else None
     finder = Checkpoint.load(detector)
     if finder.header.config.task != DETECTION_TASK:
-        raise ModelError(f"expected a detector's checkpoint, and {finder.path} is for another task")
+        kind = "parser" if finder.header.config.task == PARSING_TASK else "pose model"
+        raise ModelError(f"expected a detector's checkpoint, and {finder.path} is a {kind}'s")
     return chosen, finder

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sdk.data.part_scores import PartScores
 from sdk.evaluation.metrics import Scores
 from sdk.runtime.backends import Format
 from sdk.runtime.errors import InputError, SdkError
 
 if TYPE_CHECKING:
     from quantization.layer_error import LayerError
+    from sdk.data.part_scores import PartScores
 
 REPORT_FORMAT_VERSION = 1
 REPORT_JSON, REPORT_HTML = "report.json", "report.html"
@@ -70,7 +70,7 @@ class Finds:
 class Parts:
     """A parser's figures. The first two need masks, and the drop is float's mean F1 minus its."""
 
-    scores: PartScores | None
+    scores: "PartScores | None"
     drop: float | None
     changed_percent: float
 
@@ -133,7 +133,7 @@ class ExportResult(ModelExport):
     notes: tuple[str, ...]
     versions: dict[str, str]
     float_scores: Scores | None = None
-    float_parts: PartScores | None = None
+    float_parts: "PartScores | None" = None
     detector: DetectorExport | None = None
 
     @property

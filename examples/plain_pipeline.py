@@ -30,13 +30,21 @@ def print_poses(image_file: str, detector: Model, pose: Model) -> None:
 
 def square(gray: np.ndarray, x: float, y: float, side: float, size: int) -> np.ndarray:
     """The square around (x, y) at `size` pixels: black outside the image, averaged to shrink."""
-    fine = size * math.ceil(side / size / 2)
-    step, corner = side / fine, (side / fine - side - 1) / 2
-    to_image = np.array([[step, 0, x + corner], [0, step, y + corner]])
-    cut = cv2.warpAffine(
-        gray, to_image, (fine, fine), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    block = 2 ** max(math.ceil(math.log2(side / size / 2.5)), 0)
+    # Blocks of pixels are averaged until the samples are at most 2.5 blocks apart.
+    left, top = round(x) % block, round(y) % block
+    small: np.ndarray = gray[top:, left:]
+    small = small[: len(small) // block * block, : small.shape[1] // block * block]
+    for _ in range(block.bit_length() - 1):
+        small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    step = side / size / block
+    corner = -step * (size - 1) / 2 - 0.5
+    to_image = np.array(
+        [[step, 0, (x - left) / block + corner], [0, step, (y - top) / block + corner]]
     )
-    return cv2.resize(cut, (size, size), interpolation=cv2.INTER_AREA)
+    return cv2.warpAffine(
+        small, to_image, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
 
 
 def faces(rows: np.ndarray, image_size: np.ndarray) -> Iterator[np.ndarray]:

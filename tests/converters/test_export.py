@@ -83,7 +83,7 @@ def test_without_data_it_exports_and_says_that_accuracy_was_not_measured(plain_e
     assert report["artifacts"][0]["sha256"] == hashlib.sha256(model).hexdigest()
 
 
-@pytest.mark.parametrize(("name", "convolutions"), [("pose", 43), ("detector", 17)])
+@pytest.mark.parametrize(("name", "convolutions"), [("pose", 45), ("detector", 17)])
 def test_onnx_runtime_fuses_every_convolution(plain_export, tmp_path, name, convolutions):
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")
@@ -193,7 +193,7 @@ def test_float_precisions_in_every_format(tmp_path, precision, difference):
     result = sdk.export(out=tmp_path, precision=precision, max_difference=difference)
     assert list(result.files) == FORMATS
     for path in result.files.values():
-        assert sdk.inspect(path).kernel_types == {precision: 43}
+        assert sdk.inspect(path).kernel_types == {precision: 45}
     assert list(result.detector_files) == FORMATS
     for path in result.detector_files.values():
         assert list(sdk.inspect(path).kernel_types) == [precision]

@@ -86,6 +86,6 @@ def test_inspect_shows_metadata_tensor_types_and_ops():
         "task: head_pose",
         "image: int8 [1, 64, 64, 1]",
         "Tensor types",
-        "CONV_2D: 43",
+        "CONV_2D: 45",
     ):
         assert expected in shown

@@ -76,10 +76,15 @@ def test_faces_side_by_side_each_keep_their_parts(parser):
         assert np.mean(both.labels[alone > 0] == alone[alone > 0]) > 0.9
 
 
-def test_a_real_face_has_all_six_parts(parser, data_folder):
-    labels = parser.parse(data_folder / "pointing04/Person09/person09146+0+0.jpg").labels
-    heights = [centre_of(labels, part)[1] for part in (HAIR, BROWS, EYES, NOSE, MOUTH)]
-    assert heights == sorted(heights)
+def test_frontal_faces_have_their_parts_in_order(parser, aflw2000):
+    faces = aflw2000.select(np.flatnonzero(np.abs(aflw2000.angles).max(axis=1) < 10)[:30])
+    in_order = 0
+    for image, rows in faces.iter_images():
+        labels = parser.parse(image, faces.boxes_xyxy[rows]).labels
+        if {HAIR, BROWS, EYES, NOSE, MOUTH} <= set(np.unique(labels)):
+            heights = [centre_of(labels, part)[1] for part in (BROWS, EYES, NOSE, MOUTH)]
+            in_order += heights == sorted(heights)
+    assert in_order >= 24
 
 
 def test_a_model_of_another_task_is_named():

@@ -41,7 +41,8 @@ def test_it_trains_exports_and_runs_as_a_pose_model_without_roll(data_folder, tm
     pairs = zip(faces.files[::4], faces.boxes_xyxy[::4], strict=True)
     found = [estimator.estimate(file, [box])[0] for file, box in pairs]
     assert {face.roll for face in found} == {None}
-    assert np.abs([(face.yaw, face.pitch) for face in found] - faces.angles[::4]).mean() < 15
+    error = np.abs([(face.yaw, face.pitch) for face in found] - faces.angles[::4]).mean()
+    assert error < 0.5 * np.abs(faces.angles[::4]).mean()
 
 
 def test_what_it_needs_is_named(data_folder, portraits, tmp_path):
