@@ -25,12 +25,7 @@ from converters.versions import installed_versions
 from sdk.data.download import DOWNLOAD_COMMAND, cached_aflw2000
 from sdk.data.sources import open_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.bundled import (
-    DETECTOR_CHECKPOINT,
-    PARSER_CHECKPOINT,
-    POSE_CHECKPOINT,
-    is_bundled_parser,
-)
+from sdk.runtime.bundled import DETECTOR_CHECKPOINT, POSE_CHECKPOINT, named_model
 from sdk.runtime.errors import InputError, ModelError
 from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK, Precision
 from sdk.training.checkpoint import Checkpoint
@@ -70,9 +65,7 @@ def export(
     A parser, such as "bundled-parser", is exported alone, and `data` then has masks. `out` is
     "export" by default, and for a parser "export-parser".
     """
-    source = Path(POSE_CHECKPOINT if checkpoint is None else checkpoint)
-    if is_bundled_parser(source):
-        source = PARSER_CHECKPOINT
+    source = POSE_CHECKPOINT if checkpoint is None else named_model(checkpoint, checkpoint=True)
     from_onnx = source.suffix.lower() == ".onnx" and not source.is_dir()
     plan = (make_onnx_plan if from_onnx else make_plan)(formats, precision, integer_only)
     if description is not None and not from_onnx:
@@ -87,14 +80,12 @@ def export(
         chosen = OnnxJob.prepare(source, described, has_calibration=calibration_data is not None)
     else:
         chosen = Checkpoint.load(source)
-    is_parser = isinstance(chosen, Checkpoint) and chosen.header.config.task == PARSING_TASK
-    folder = Path(("export-parser" if is_parser else "export") if out is None else out)
-    require_usable(folder)
-    require_same_kind(folder, is_parser)
-    if is_parser and isinstance(chosen, Checkpoint):
+    if isinstance(chosen, Checkpoint) and chosen.header.config.task == PARSING_TASK:
         if not isinstance(detector, bool) or max_mae is not None:
             raise InputError("--detector and --max-mae are not for a parser's export")
+        folder = _usable_folder("export-parser" if out is None else out, for_parser=True)
         return export_parser(chosen, data, calibration_data, folder, plan, limits, on_progress)
+    folder = _usable_folder("export" if out is None else out, for_parser=False)
     pose, finder = _both_models(chosen, detector)
 
     on_progress(Progress("Reading faces"))
@@ -139,6 +130,12 @@ def export(
         )
         on_progress(Progress("Writing the report"))
         return conclude(result, staged, partial(write_reports, faces=faces, answers=answers))
+
+
+def _usable_folder(out: str | os.PathLike[str], for_parser: bool) -> Path:
+    require_usable(Path(out))
+    require_same_kind(Path(out), for_parser)
+    return Path(out)
 
 
 def _provenance(model: Checkpoint | OnnxJob) -> Provenance:

@@ -9,7 +9,6 @@ from sdk.runtime.backends import Format
 from sdk.runtime.metadata import ModelInfo
 
 LARGEST_RANK = 4
-CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
 # What a TFLite file from another network's ONNX file declares of its activations.
 FLOAT_HEAD = "int8, with the ops after the last convolution in float32"
 # coremltools keeps smaller constants inside the program, and does not quantize those.
@@ -56,7 +55,7 @@ def _activation_faults(graph: Graph, info: ModelInfo) -> Iterator[str]:
 
 def _trunk(graph: Graph, info: ModelInfo) -> Iterable[Op]:
     if info.activations == FLOAT_HEAD:
-        return dropwhile(lambda op: op.kind not in CONVOLUTIONS, reversed(graph.ops))
+        return dropwhile(lambda op: op.role != "convolution", reversed(graph.ops))
     # Leaves out pixel scaling, and the regression, which begins with the first dense layer.
     network = dropwhile(lambda op: op.role != "convolution", graph.ops)
     return takewhile(lambda op: op.role != "dense", network)

@@ -8,8 +8,8 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ai_edge_litert.tools import flatbuffer_utils
 
-from converters.gate.precision import CONVOLUTIONS
 from quantization.grid import Array
+from sdk.evaluation.graphs.tflite import CONVOLUTIONS
 from sdk.models.network import normalize
 from sdk.runtime.crop import Pixels
 

@@ -9,7 +9,7 @@ import typer
 import sdk
 from sdk.cli import options, terminal
 from sdk.runtime.backends import Device
-from sdk.runtime.bundled import is_bundled_parser
+from sdk.runtime.bundled import named_model
 from sdk.runtime.metadata import PARSING_TASK
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model's error on labelled faces."""
-    if model and (is_bundled_parser(model) or _task(context, model) == PARSING_TASK):
+    if model and _task(context, model) == PARSING_TASK:
         if detect or detector or occlusion or plot or data is None:
             raise sdk.InputError(
                 "a parser needs --data with masks, and no option but --device or --json"
@@ -80,15 +80,14 @@ def _task(context: typer.Context, model: Path) -> str:
     with terminal.working(context):
         from sdk.evaluation.model_files import task_of
 
-        return task_of(model)
+        return task_of(named_model(model))
 
 
 def _evaluate_parser(
     context: typer.Context, model: Path, data: Path, device: Device, as_json: bool
 ) -> None:
     with terminal.working(context) as on_progress:
-        file = None if is_bundled_parser(model) else model
-        result = sdk.evaluate_parser(data, file, device=device, on_progress=on_progress)
+        result = sdk.evaluate_parser(data, model, device=device, on_progress=on_progress)
     if as_json:
         typer.echo(json.dumps(result.to_dict()))
         return

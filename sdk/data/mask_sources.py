@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from sdk.data import pointing04
-from sdk.data.masks import HAIR_OR_BROWS, MaskedFace, MaskSet
+from sdk.data.celebamask import merged_codes, published_faces
+from sdk.data.fasseg import fasseg_codes
+from sdk.data.mask_codings import own_codes
+from sdk.data.masks import Layer, MaskedFace, MaskSet
 from sdk.data.sources import PARTS_OF_A_SET, files_below, path_and_part
 from sdk.data.splits import is_tested
 from sdk.progress import OnProgress, Progress, ignore_progress
@@ -21,22 +23,11 @@ from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import DataError
 from sdk.runtime.images import IMAGE_SUFFIXES
 from sdk.runtime.parsing.masks import LABELS_ENDING
-from sdk.runtime.parsing.parts import BACKGROUND, BROWS, EYES, HAIR, MOUTH, NOSE, PARTS, SKIN
+from sdk.runtime.parsing.parts import MOUTH, NOSE
 
 _DEEPEST_FOLDER, _TEST_SHARE = 5, 0.1
 # Of a box. A frontal face has ten times that.
 _LEAST_NOSE_AND_MOUTH = 0.005
-# Glasses, ears and the neck are skin; hats, jewellery and clothes are background.
-_CELEBAMASK = [BACKGROUND, SKIN, NOSE, SKIN, EYES, EYES, BROWS, BROWS, SKIN, SKIN]
-_CELEBAMASK += [MOUTH, MOUTH, MOUTH, HAIR, BACKGROUND, BACKGROUND, BACKGROUND, SKIN, BACKGROUND]
-_FASSEG = {
-    (255, 0, 0): BACKGROUND,
-    (255, 255, 0): SKIN,
-    (127, 0, 0): HAIR_OR_BROWS,
-    (0, 0, 255): EYES,
-    (0, 255, 255): NOSE,
-    (0, 255, 0): MOUTH,
-}
 _FASSEG_MASK = re.compile(r"(.*/)?(?P<part>Train|Test)_(?P<labels>[Ll]abels)/.*\.bmp")
 
 
@@ -48,9 +39,9 @@ def open_masks(
     if part not in (None, *PARTS_OF_A_SET):
         raise DataError(f"expected @train or @test after {root}, got @{part}")
     names = sorted(name for name in files_below(root, _DEEPEST_FOLDER) if _is_picture(name))
-    if not (faces := list(_pairs(names))):
+    if not (faces := [*_pairs(names), *published_faces(names)]):
         raise DataError(
-            f"{root} has no masks of faces; expected CelebAMask-HQ's images/ and masks/, FASSEG, "
+            f"{root} has no masks of faces; expected CelebAMask-HQ, FASSEG, "
             f"or images with NAME{LABELS_ENDING} beside them"
         )
     title = f"{root}@{part}" if part else str(root)
@@ -77,23 +68,24 @@ def _pairs(names: list[str]) -> Iterator[MaskedFace]:
             if "V1" not in path.parts:
                 image = f"{mask[: named.start('labels')]}RGB{mask[named.end('labels') :]}"
                 person = pointing04.IMAGE.fullmatch(path.with_suffix(".jpg").name)
-                yield MaskedFace(image, mask, _fasseg_codes, person["person"] if person else image)
+                layers = (Layer(mask, fasseg_codes),)
+                yield MaskedFace(image, layers, person["person"] if person else image)
             continue
         if mask.endswith(LABELS_ENDING):
-            stem, codes_of = mask.removesuffix(LABELS_ENDING), _own_codes
+            stem, codes_of = mask.removesuffix(LABELS_ENDING), own_codes
         elif path.parent.name == "masks":
-            stem, codes_of = (path.parents[1] / "images" / path.stem).as_posix(), _celebamask_codes
+            stem, codes_of = (path.parents[1] / "images" / path.stem).as_posix(), merged_codes
         else:
             continue
         if len(images := by_stem[stem]) != 1:
             found = " and ".join(images) or "none"
             raise DataError(f"the mask {mask} needs one image named {stem}, and has {found}")
-        yield MaskedFace(images[0], mask, codes_of, stem)
+        yield MaskedFace(images[0], (Layer(mask, codes_of),), stem)
 
 
 def _is_tested(face: MaskedFace) -> bool:
     """FASSEG has test folders of its own."""
-    named = _FASSEG_MASK.fullmatch(face.mask)
+    named = _FASSEG_MASK.fullmatch(face.layers[0].name)
     return named["part"] == "Test" if named else is_tested(face.group, _TEST_SHARE)
 
 
@@ -128,30 +120,3 @@ def _labelled_boxes(detector: Detector, image: Pixels, codes: Pixels) -> list[Bo
         for (x1, y1, x2, y2), _ in detector.detect(image)
     }
     return [box for box, share in inside.items() if share >= _LEAST_NOSE_AND_MOUTH]
-
-
-def _indices(mask: Image.Image, classes: int) -> Pixels:
-    if mask.mode not in ("L", "P") or (indices := np.asarray(mask)).max() >= classes:
-        raise ValueError(f"expected a palette or grey image of class indices below {classes}")
-    return indices
-
-
-def _own_codes(mask: Image.Image) -> Pixels:
-    return _indices(mask, len(PARTS))
-
-
-def _celebamask_codes(mask: Image.Image) -> Pixels:
-    if (indices := _indices(mask, len(_CELEBAMASK))).max() < len(PARTS):
-        raise ValueError(
-            "masks/ is for CelebAMask-HQ's 19 classes; "
-            f"save a mask of our seven as NAME{LABELS_ENDING} beside its image"
-        )
-    return np.array(_CELEBAMASK, np.uint8)[indices]
-
-
-def _fasseg_codes(mask: Image.Image) -> Pixels:
-    """The nearest of its colours, since they are blended at the edges."""
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(np.array(list(_FASSEG), np.uint8).tobytes())
-    nearest = mask.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
-    return np.take(np.array(list(_FASSEG.values()), np.uint8), np.asarray(nearest, np.uint8))

@@ -5,30 +5,38 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sdk.data.files import content_id, read_bytes, read_picture
 from sdk.data.splits import held_out
 from sdk.runtime.crop import Box, CropSpec, Pixels, crop_face
 from sdk.runtime.errors import DataError, first_line
-from sdk.runtime.parsing.parts import PARTS
+from sdk.runtime.parsing.parts import BACKGROUND, PARTS
 
-# A further code, for a set that has no class for the brows.
+# A further code, where a mask does not tell the two apart.
 HAIR_OR_BROWS = len(PARTS)
+# Where a layer leaves those below it as they are.
+UNPAINTED = 255
+
+
+class Layer(NamedTuple):
+    """A mask's file. `codes_of` reads its own coding."""
+
+    name: str
+    codes_of: Callable[[Image.Image], Pixels]
 
 
 @dataclass(frozen=True)
 class MaskedFace:
-    """`name` and `mask` are paths from the set's root. `codes_of` reads the mask's own coding."""
+    """Names are paths from the set's root. Later layers cover earlier ones."""
 
     name: str
-    mask: str
-    codes_of: Callable[[Image.Image], Pixels]
+    layers: tuple[Layer, ...]
     group: str
     box: Box = (0, 0, 0, 0)
 
@@ -62,14 +70,27 @@ class MaskSet:
         return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
 
     def read(self, face: MaskedFace) -> tuple[Pixels, Pixels]:
-        """The image, and its pixels' codes, which fit it only if the two files do."""
-        image, file = (
-            read_picture(self.root / face.name, face.name, self.title),
-            self.root / face.mask,
-        )
+        """The image, and its pixels' codes, which fit it only if the files do."""
+        image = read_picture(self.root / face.name, face.name, self.title)
+        layers = [self._codes(layer) for layer in face.layers]
+        codes = np.full_like(layers[0], BACKGROUND)
+        for (name, _), layer in zip(face.layers, layers, strict=True):
+            if layer.shape != codes.shape:
+                raise DataError(f"the masks {face.layers[0].name} and {name} differ in size")
+            np.copyto(codes, layer, where=layer != UNPAINTED)
+        # CelebAMask-HQ's masks have half the size of its images.
+        factor = len(image) // len(codes)
+        if factor > 1 and image.shape[:2] == (factor * len(codes), factor * codes.shape[1]):
+            codes = codes.repeat(factor, axis=0).repeat(factor, axis=1)
+        return image, codes
+
+    def _codes(self, layer: Layer) -> Pixels:
+        file = self.root / layer.name
         try:
             with Image.open(io.BytesIO(read_bytes(file))) as mask:
-                return image, face.codes_of(mask)
+                return layer.codes_of(ImageOps.exif_transpose(mask))
+        except UnidentifiedImageError:
+            raise DataError(f"the mask {file} is not an image") from None
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             raise DataError(f"cannot read the mask {file}: {first_line(error)}") from error
 
@@ -87,7 +108,9 @@ class MaskSet:
 
     def labels_sha256(self) -> str:
         lines = (
-            f"{each.name} {each.box} {content_id(self.root / each.mask)}" for each in self.faces
+            f"{face.name} {face.box} {content_id(self.root / layer.name)}"
+            for face in self.faces
+            for layer in face.layers
         )
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 

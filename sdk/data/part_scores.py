@@ -13,7 +13,7 @@ from sdk.runtime.parsing.parts import BROWS, HAIR, PARTS
 
 PROTOCOL = (
     "F1 is over the pixels of all faces together, and its mean leaves out the background. Where a "
-    "mask has no class for the brows, they count as hair."
+    "mask does not tell the brows from the hair, both count as hair."
 )
 
 
@@ -30,8 +30,9 @@ def score_parts(labels_and_codes: Iterable[tuple[Pixels, Pixels]]) -> PartScores
     size, samples = len(PARTS), 0
     counts = np.zeros(size * size, np.int64)
     for labels, codes in labels_and_codes:
-        if (merged := codes == HAIR_OR_BROWS).any():
-            labels, codes = np.where(labels == BROWS, HAIR, labels), np.where(merged, HAIR, codes)
+        unsure = codes == HAIR_OR_BROWS
+        labels = np.where(unsure & (labels == BROWS), HAIR, labels)
+        codes = np.where(unsure, HAIR, codes)
         counts += np.bincount((codes * size + labels).ravel(), minlength=len(counts))
         samples += 1
     table = counts.reshape(size, size)

@@ -16,7 +16,7 @@ from sdk.evaluation.occlusion import Occlusion, measure_occlusion
 from sdk.evaluation.whole_images import DetectionScores, detection_scores, find_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Device
-from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL
+from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL, named_model
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
 from sdk.runtime.errors import DataError
@@ -56,7 +56,7 @@ def evaluate(
     `occlusion` also measures with the eyes and with the mouth covered.
     """
     on_progress(Progress("Loading the model"))
-    path, backend = open_model(POSE_MODEL if model is None else Path(model), device)
+    path, backend = open_model(POSE_MODEL if model is None else named_model(model), device)
     require_pose_model(backend)
     if isinstance(detector, str | os.PathLike) or (detect and detector is None):
         detector = FaceDetector(open_model(Path(detector or DETECTOR_MODEL), device)[1])

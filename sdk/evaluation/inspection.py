@@ -12,7 +12,7 @@ from sdk.evaluation.graphs import read_graph
 from sdk.evaluation.graphs.graph import Tensor
 from sdk.evaluation.model_files import is_checkpoint, sha256_of, size_of
 from sdk.runtime.backends import format_of, open_backend
-from sdk.runtime.bundled import POSE_MODEL
+from sdk.runtime.bundled import POSE_MODEL, named_model
 from sdk.runtime.errors import MissingExtraError
 
 FORMAT_VERSION = 1
@@ -39,7 +39,7 @@ class Inspection:
 
 def inspect(model: str | os.PathLike[str] | None = None) -> Inspection:
     """Takes an exported model or a checkpoint; by default the bundled int8 model."""
-    path = POSE_MODEL if model is None else Path(model)
+    path = POSE_MODEL if model is None else named_model(model)
     if is_checkpoint(path):
         return _inspect_checkpoint(path)
     if format_of(path) == "tflite" and not find_spec("ai_edge_litert"):

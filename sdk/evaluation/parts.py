@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 from sdk.data.mask_sources import open_masks
@@ -13,7 +12,7 @@ from sdk.evaluation.evaluate import FORMAT_VERSION
 from sdk.evaluation.model_files import open_model, sha256_of
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Device
-from sdk.runtime.bundled import PARSER_MODEL
+from sdk.runtime.bundled import PARSER_MODEL, named_model
 from sdk.runtime.crop import Pixels
 from sdk.runtime.parsing.parser import FaceParser
 
@@ -39,7 +38,7 @@ def evaluate_parser(
     on_progress: OnProgress = ignore_progress,
 ) -> ParserEvaluation:
     """By default, the bundled int8 parser. It is scored on the whole images."""
-    path, backend = open_model(PARSER_MODEL if model is None else Path(model), device)
+    path, backend = open_model(PARSER_MODEL if model is None else named_model(model), device)
     parser, masks = FaceParser(backend), open_masks(data, on_progress)
 
     def labels_and_codes() -> Iterator[tuple[Pixels, Pixels]]:

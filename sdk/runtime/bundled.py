@@ -1,5 +1,6 @@
 """The trained models that ship in the package."""
 
+import os
 from pathlib import Path
 
 from sdk.runtime.metadata import DETECTION_TASK, PARSING_TASK, POSE_TASK
@@ -18,6 +19,8 @@ CHECKPOINTS = {
 }
 
 
-def is_bundled_parser(model: Path) -> bool:
-    """By the name that commands take in place of its file."""
-    return model == Path("bundled-parser") and not model.exists()
+def named_model(model: str | os.PathLike[str], *, checkpoint: bool = False) -> Path:
+    """Commands take "bundled-parser" in place of its int8 file, or of its `checkpoint`."""
+    if (path := Path(model)) != Path("bundled-parser") or path.exists():
+        return path
+    return PARSER_CHECKPOINT if checkpoint else PARSER_MODEL

@@ -45,8 +45,7 @@ class TrainingLoop:
         self._folder, self._start, self._course, self._config = folder, start, course, start.config
         recipe = start.config.training
         self._per_epoch = steps_per_epoch(course.training_samples, recipe)
-        self._steps, self._is_chief = recipe.epochs * self._per_epoch, cluster.is_chief
-        self._cluster = cluster
+        self._steps, self._cluster = recipe.epochs * self._per_epoch, cluster
         self._continues = initial is not None and initial.header.config.task == start.config.task
         keras.utils.set_random_seed(recipe.seed)
         with cluster.scope():
@@ -71,7 +70,7 @@ class TrainingLoop:
     def run(self, workers: int, on_progress: OnProgress) -> None:
         """Trains to the last epoch."""
         first, between = self._start.step, self._per_epoch * self._config.training.validate_every
-        if self._is_chief:
+        if is_chief := self._cluster.is_chief:
             self._save_state(first)
             if self._continues and not first:
                 point = self._measure(0)
@@ -86,15 +85,16 @@ class TrainingLoop:
                 batch = next(loader)
                 self._loading_seconds += time.perf_counter() - asked
                 self._unread.append(self._stepper.step(*batch))
-                validates = self._is_chief and (step % between == 0 or step == self._steps)
-                saves = validates or (self._is_chief and time.monotonic() > self._next_save)
+                validates = is_chief and (step % between == 0 or step == self._steps)
+                saves = validates or (is_chief and time.monotonic() > self._next_save)
                 self._read_losses(step, leave=0 if saves else _STEPS_IN_FLIGHT)
                 self._training_seconds += time.perf_counter() - asked
                 milestone = self._validate(step) if validates else None
                 if saves:
                     self._save_state(step)
                 on_progress(Progress("Training", step, self._steps, milestone))
-        self._require_equal_machines()
+        if self._cluster.shard.total > 1:
+            self._require_equal_machines()
 
     def _require_equal_machines(self) -> None:
         """Otherwise a machine's gradients were not those of the weights that were saved."""

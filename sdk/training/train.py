@@ -16,7 +16,7 @@ from sdk.data.scenes import SceneSet
 from sdk.data.sources import open_faces, open_scenes
 from sdk.data.teacher import OpNet, Teacher, open_teacher
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.bundled import CHECKPOINTS
+from sdk.runtime.bundled import CHECKPOINTS, named_model
 from sdk.runtime.errors import DataError, InputError, require_between
 from sdk.runtime.extras import keras_backend
 from sdk.runtime.metadata import PARSING_TASK, POSE_TASK
@@ -134,7 +134,7 @@ def _train_from_parts(config: PartsPoseConfig, faces: FaceSet, run: _Run) -> Tra
 
 def _open_initial(init: str | os.PathLike[str], config: TrainingConfig | None) -> Checkpoint:
     if os.fspath(init) != _BUNDLED:
-        return Checkpoint.load(init)
+        return Checkpoint.load(named_model(init, checkpoint=True))
     return Checkpoint.load(CHECKPOINTS[config.task if config else POSE_TASK])
 
 

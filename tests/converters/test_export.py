@@ -6,11 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 
 import sdk
@@ -81,15 +78,6 @@ def test_without_data_it_exports_and_says_that_accuracy_was_not_measured(plain_e
         assert 0 < artifact["difference"] < 1
     model = (plain_export.folder / "pose-int8.tflite").read_bytes()
     assert report["artifacts"][0]["sha256"] == hashlib.sha256(model).hexdigest()
-
-
-@pytest.mark.parametrize(("name", "convolutions"), [("pose", 45), ("detector", 17)])
-def test_onnx_runtime_fuses_every_convolution(plain_export, tmp_path, name, convolutions):
-    options = onnxruntime.SessionOptions()
-    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
-    onnxruntime.InferenceSession(plain_export.folder / f"{name}-int8.onnx", options)
-    ops = Counter(node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node)
-    assert (ops["QLinearConv"], ops["Conv"]) == (convolutions, 0)
 
 
 def test_wrong_ranges_fail_the_gate_and_spare_an_earlier_export(

@@ -4,6 +4,7 @@ from collections import Counter
 
 import onnx
 import onnxruntime
+import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 
@@ -18,12 +19,10 @@ def test_xnnpack_takes_the_whole_backbone_in_one_partition(plain_export):
     assert squash["inputs"][0] in first["outputs"]
 
 
-def test_onnx_runtime_fuses_every_convolution(plain_export, tmp_path):
-    file, options = plain_export.folder / "pose-int8.onnx", onnxruntime.SessionOptions()
-    options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
-    onnxruntime.InferenceSession(file, options)
-    before, after = (
-        Counter(node.op_type for node in onnx.load(each).graph.node)
-        for each in (file, options.optimized_model_filepath)
-    )
-    assert after["QLinearConv"] == before["Conv"] > 30
+@pytest.mark.parametrize(("name", "convolutions"), [("pose", 45), ("detector", 17)])
+def test_onnx_runtime_fuses_every_convolution(plain_export, tmp_path, name, convolutions):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+    onnxruntime.InferenceSession(plain_export.folder / f"{name}-int8.onnx", options)
+    ops = Counter(node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node)
+    assert (ops["QLinearConv"], ops["Conv"]) == (convolutions, 0)

@@ -9,8 +9,10 @@ from sdk.evaluation.graphs.graph import Graph, Kernel, Op, Role, Tensor
 
 _OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _TYPE_NAMES = {code: name for name, code in vars(schema.TensorType).items() if name.isupper()}
+# Each with the axis of its kernel that runs over the output channels.
+CONVOLUTIONS = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": -1, "TRANSPOSE_CONV": 0}
 _ROLES: dict[str, Role] = {
-    "CONV_2D": "convolution",
+    **dict.fromkeys(CONVOLUTIONS, "convolution"),
     "FULLY_CONNECTED": "dense",
     "CUSTOM": "custom",
     **dict.fromkeys(("IF", "WHILE", "CALL_ONCE"), "control flow"),
@@ -30,20 +32,20 @@ def read(path: Path) -> Graph:
         if kind == "DEQUANTIZE"
     }
 
-    def kernel(index: int) -> Kernel:
+    def kernel(index: int, output_axis: int) -> Kernel:
         index = stored_as.get(index, index)
         tensor, quantization = tensors[index], graph.tensors[index].quantization
         scales = (
             0 if quantization is None or quantization.scale is None else len(quantization.scale)
         )
-        return Kernel(tensor.dtype, math.prod(tensor.shape), tensor.shape[0], scales)
+        return Kernel(tensor.dtype, math.prod(tensor.shape), tensor.shape[output_axis], scales)
 
     ops = tuple(
         Op(
             code.customCode.decode() if code.customCode else kind,
             _ROLES.get(kind, "arithmetic"),
             tensors[op.outputs[0]].dtype,
-            kernel(op.inputs[1]) if kind == "CONV_2D" else None,
+            kernel(op.inputs[1], CONVOLUTIONS[kind]) if kind in CONVOLUTIONS else None,
         )
         for op, code, kind in zip(graph.operators, codes, kinds, strict=True)
     )

@@ -14,7 +14,7 @@ from sdk.evaluation.speed import trial
 from sdk.evaluation.speed.results import Benchmark
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Delegate, Device, format_of, is_exported
-from sdk.runtime.bundled import DETECTOR_MODEL, PARSER_MODEL, POSE_MODEL
+from sdk.runtime.bundled import DETECTOR_MODEL, PARSER_MODEL, POSE_MODEL, named_model
 from sdk.runtime.errors import ModelError, SdkError, require_between
 
 _MOST_THREADS = 256
@@ -39,7 +39,7 @@ def benchmark(
     for count in counts:
         require_between("a number of threads", count, 1, _MOST_THREADS)
     named = [models] if isinstance(models, str | os.PathLike) else models
-    files = [file for each in named for file in _files(Path(each))] or [
+    files = [file for each in named for file in _files(named_model(each))] or [
         POSE_MODEL,
         DETECTOR_MODEL,
         PARSER_MODEL,

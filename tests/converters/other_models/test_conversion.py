@@ -114,6 +114,12 @@ def test_the_trunk_is_int8_and_the_gate_would_notice_if_it_were_not(exported):
     assert list(graph_faults(replace(graph, ops=tuple(ops)), info, "tflite")) == [
         "it declares int8 activations but some ops give others (1 DEPTHWISE_CONV_2D)"
     ]
+    ops = [
+        replace(op, kernel=replace(op.kernel, scales=1)) if "DEPTH" in op.kind else op
+        for op in graph.ops
+    ]
+    faults = graph_faults(replace(graph, ops=tuple(ops)), info, "tflite")
+    assert list(faults) == ["its weights are not quantized per channel"]
 
 
 def test_a_loss_to_int8_fails_the_gate_and_spares_the_earlier_export(exported, trained, tmp_path):

@@ -1,9 +1,7 @@
 import json
 
-import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 import sdk
 from sdk.data.mask_sources import open_masks
@@ -18,7 +16,7 @@ from sdk.training.course import Shard
 from sdk.training.float_model import build_network
 from sdk.training.parser.course import ParserCourse
 from sdk.training.parser.loss import parsing_loss
-from tests.support import run_sdk, scene
+from tests.support import run_sdk
 
 
 @pytest.fixture(scope="module")
@@ -31,47 +29,6 @@ def masks(data_folder, tmp_path_factory):
     return folder
 
 
-def test_the_public_sets_codings_become_our_classes(masks, tmp_path):
-    photo = masks / "person09146+0+0.jpg"
-    labels = np.asarray(Image.open(masks / "person09146+0+0.labels.png"))
-    celebamask = np.array([18, 17, 13, 5, 7, 2, 12], np.uint8)[labels]
-    colors = [(255, 0, 0), (255, 255, 0), (127, 0, 0), (0, 0, 255), (129, 18, 2), (0, 255, 255)]
-    fasseg = np.array([*colors, (9, 250, 0)], np.uint8)[labels]
-    for image, mask, pixels in (
-        ("celeba/images/a.jpg", "celeba/masks/a.png", celebamask),
-        ("fasseg/V1/Test_RGB/1.bmp", "fasseg/V1/Test_Labels/1.bmp", fasseg),
-        ("fasseg/V2/Test_RGB/1.bmp", "fasseg/V2/Test_Labels/1.bmp", fasseg),
-        ("fasseg/V3/Train_RGB/0/personne01146+0+0.bmp", None, fasseg),
-        ("fasseg/V3/Train_RGB/0/personne01246+0+0.bmp", None, fasseg[:, 5:]),
-    ):
-        mask = mask or image.replace("RGB", "labels")
-        for name, picture in ((image, Image.open(photo)), (mask, Image.fromarray(pixels))):
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            picture.save(tmp_path / name)
-    whole = open_masks(tmp_path)
-    merged = np.where(np.isin(labels, (HAIR, BROWS)), HAIR_OR_BROWS, labels)
-    np.testing.assert_array_equal(
-        [each[1] for each in whole.iter_faces()], [labels, merged, merged]
-    )
-    assert "1 whose mask has another size" in whole.protocol
-    assert open_masks(f"{tmp_path}/fasseg@train").groups == ["01"]
-
-    for pixels, cause in ((fasseg, "expected a palette"), (labels, "beside its image")):
-        Image.fromarray(pixels).save(tmp_path / "celeba/masks/a.png")
-        with pytest.raises(sdk.DataError, match=rf"masks/a\.png: .*{cause}"):
-            open_masks(tmp_path)
-
-
-def test_every_face_of_a_mask_is_used_and_its_image_must_be_clear(tmp_path):
-    cv2.imwrite(tmp_path / "two.png", scene((180, 240, 110), (450, 240, 110)))
-    sdk.parse(tmp_path, tmp_path)
-    assert len(open_masks(tmp_path)) == 2
-    assert sdk.evaluate_parser(tmp_path).mean_f1 > 0.99
-    cv2.imwrite(tmp_path / "two.jpg", scene())
-    with pytest.raises(sdk.DataError, match=r"has two\.jpg and two\.png"):
-        open_masks(tmp_path)
-
-
 def test_f1_counts_brows_as_hair_only_where_the_mask_cannot_tell():
     labels = np.array([[BROWS, HAIR, SKIN, SKIN, BACKGROUND]], np.uint8)
     unsure = np.array([[HAIR_OR_BROWS, HAIR_OR_BROWS, SKIN, NOSE, BACKGROUND]], np.uint8)
@@ -80,6 +37,8 @@ def test_f1_counts_brows_as_hair_only_where_the_mask_cannot_tell():
     assert scores.mean_f1 == pytest.approx(5 / 9)
     sure = np.where(unsure == HAIR_OR_BROWS, HAIR, unsure)
     assert score_parts([(labels, sure)]).f1["hair"] == pytest.approx(2 / 3)
+    brows, partly = np.uint8([[BROWS, HAIR, BROWS]]), np.uint8([[BROWS, BROWS, HAIR_OR_BROWS]])
+    assert score_parts([(brows, partly)]).f1["brows"] == pytest.approx(2 / 3)
 
 
 def test_the_loss_takes_hair_or_brows_where_the_mask_cannot_tell():

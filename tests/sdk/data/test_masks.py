@@ -1,0 +1,153 @@
+"""The masks are model-labelled by the bundled parser, and recoded as each source saves them."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import sdk
+from sdk.data.fasseg import fasseg_codes
+from sdk.data.mask_codings import own_codes
+from sdk.data.mask_sources import open_masks
+from sdk.data.masks import HAIR_OR_BROWS
+from sdk.runtime.parsing.masks import palette_image
+from sdk.runtime.parsing.parts import (
+    BACKGROUND,
+    BROWS,
+    EYES,
+    HAIR,
+    MOUTH,
+    NOSE,
+    PALETTE_RGB,
+    PARTS,
+    SKIN,
+)
+from tests.support import scene
+
+FRAME = scene((160, 160, 130), size=(320, 320))
+PHOTO = FRAME[..., ::-1]
+# With the inexact colours that FASSEG has.
+FASSEG = np.uint8(
+    [(255, 0, 0), (255, 255, 0), (127, 0, 0), (0, 0, 255), (129, 18, 2), (0, 255, 255), (9, 250, 0)]
+)
+
+
+@pytest.fixture(scope="module")
+def labels():
+    return sdk.FaceParser().parse(FRAME).labels
+
+
+def write(folder, files):
+    for name, pixels in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (Image.fromarray(pixels) if isinstance(pixels, np.ndarray) else pixels).save(folder / name)
+
+
+def codes_in(source):
+    return [codes for _, codes, _ in open_masks(source).iter_faces()]
+
+
+def test_merged_celebamask_becomes_our_classes(labels, tmp_path):
+    merged = np.uint8([18, 17, 13, 5, 7, 2, 12])[labels]
+    write(tmp_path, {"images/a.jpg": PHOTO, "masks/a.png": merged})
+    np.testing.assert_array_equal(codes_in(tmp_path), [labels])
+    for pixels, cause in ((FASSEG[labels], "expected a palette"), (labels, "beside its image")):
+        write(tmp_path, {"masks/a.png": pixels})
+        with pytest.raises(sdk.DataError, match=rf"masks/a\.png: .*{cause}"):
+            open_masks(tmp_path)
+
+
+def test_published_celebamask_is_painted_in_order_and_enlarged(labels, tmp_path):
+    half = labels[::2, ::2]
+    parts = {"skin": half > 0, "cloth": half == BACKGROUND, "hair": half == HAIR}
+    parts |= {"l_eye": half == EYES, "r_brow": half == BROWS, "nose": half == NOSE}
+    parts |= {"u_lip": half == MOUTH}
+    name = "HQ/CelebAMask-HQ-mask-anno/1/02007_{}.png".format
+    write(tmp_path, {name(part): np.dstack([on * np.uint8(255)] * 3) for part, on in parts.items()})
+    write(tmp_path, {"HQ/CelebA-HQ-img/2007.jpg": PHOTO})
+    np.testing.assert_array_equal(codes_in(tmp_path), [half.repeat(2, 0).repeat(2, 1)])
+    write(tmp_path, {name("hat"): labels})
+    with pytest.raises(sdk.DataError, match=r"02007_hat\.png differ in size"):
+        open_masks(tmp_path)
+
+
+def test_fasseg_is_split_by_its_own_folders(labels, tmp_path):
+    person, colors = "V3/Train_{}/0/personne01{}46+0+0.bmp".format, FASSEG[labels]
+    for image, mask, pixels in (
+        ("V1/Test_RGB/1.bmp", "V1/Test_Labels/1.bmp", colors),
+        ("V2/Test_RGB/1.bmp", "V2/Test_Labels/1.bmp", colors),
+        (person("RGB", 1), person("labels", 1), colors),
+        (person("RGB", 2), person("labels", 2), colors[:, 5:]),
+    ):
+        write(tmp_path, {image: PHOTO, mask: pixels})
+    assert open_masks(f"{tmp_path}@test").names == ["V2/Test_RGB/1.bmp"]
+    training = open_masks(f"{tmp_path}@train")
+    assert training.groups == ["01"]
+    assert "1 whose mask has another size" in training.protocol
+    ((_, codes, _),), sure = training.iter_faces(), ~np.isin(labels, (HAIR, BROWS))
+    np.testing.assert_array_equal(codes[sure], labels[sure])
+    assert set(codes[~sure]) <= {HAIR_OR_BROWS, BROWS}
+
+
+def test_only_a_lone_island_above_an_eye_is_a_brow_in_fasseg():
+    drawn = np.full((200, 200), SKIN, np.uint8)
+    drawn[100:106, 50:75] = drawn[100:106, 125:150] = EYES
+    drawn[165:175, 80:120] = MOUTH
+    drawn[:40] = drawn[40:92, 150:] = drawn[86:92, 120:150] = HAIR  # and a brow that touches it
+    drawn[155:160, 80:120] = drawn[112:116, 55:70] = drawn[50:54, 95:105] = HAIR  # other islands
+    drawn[86:92, 45:80] = BROWS
+    expected = np.where(drawn == HAIR, HAIR_OR_BROWS, drawn)
+    np.testing.assert_array_equal(fasseg_codes(Image.fromarray(FASSEG[drawn])), expected)
+    drawn[drawn == EYES] = SKIN
+    assert BROWS not in fasseg_codes(Image.fromarray(FASSEG[drawn]))
+
+
+@given(st.lists(st.sampled_from(range(len(PARTS))), min_size=1, max_size=20), st.randoms())
+def test_our_masks_mean_the_same_however_they_are_saved(classes, random):
+    labels = np.uint8([classes])
+    order = random.sample(range(len(PARTS)), len(PARTS))
+    greys, foreign, bare = (Image.fromarray(labels) for _ in range(3))
+    greys.putpalette(np.arange(len(PARTS), dtype=np.uint8).repeat(3).tobytes())
+    foreign.putpalette(bytes(range(100, 121)))
+    bare.putpalette(bytes(21))
+    for mask in (
+        *(palette_image(labels).convert(mode) for mode in ("P", "RGB", "RGBA")),
+        *(each.remap_palette(order) for each in (palette_image(labels), greys)),
+        *(Image.fromarray(labels).convert(mode) for mode in ("L", "LA", "RGB", "I;16")),
+        foreign,
+    ):
+        np.testing.assert_array_equal(own_codes(mask), labels, err_msg=mask.mode)
+    if len(set(classes)) > 1:
+        np.testing.assert_array_equal(own_codes(bare), labels)
+
+
+def test_a_mask_that_cannot_be_trusted_is_named(labels, tmp_path):
+    write(tmp_path, {"a.jpg": PHOTO, "a.labels.png": cv2.blur(PALETTE_RGB[labels], (2, 1))})
+    with pytest.raises(sdk.DataError, match=r"a\.labels\.png: the colour .* is no class's"):
+        open_masks(tmp_path)
+    (tmp_path / "a.labels.png").write_text("no image")
+    with pytest.raises(sdk.DataError, match=r"a\.labels\.png is not an image"):
+        open_masks(tmp_path)
+
+
+def test_a_mask_is_turned_upright_as_its_image_is(labels, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    for name, picture in (
+        ("a.png", Image.fromarray(PHOTO)),
+        ("a.labels.png", palette_image(labels)),
+    ):
+        picture.rotate(180).save(tmp_path / name, exif=exif)
+    np.testing.assert_array_equal(codes_in(tmp_path), [labels])
+
+
+def test_every_face_of_a_mask_is_used_and_its_image_must_be_clear(tmp_path):
+    cv2.imwrite(tmp_path / "two.png", scene((180, 240, 110), (450, 240, 110)))
+    sdk.parse(tmp_path, tmp_path)
+    assert len(open_masks(tmp_path)) == 2
+    assert sdk.evaluate_parser(tmp_path, "bundled-parser").mean_f1 > 0.99
+    cv2.imwrite(tmp_path / "two.jpg", scene())
+    with pytest.raises(sdk.DataError, match=r"has two\.jpg and two\.png"):
+        open_masks(tmp_path)
