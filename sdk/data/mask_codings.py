@@ -13,11 +13,13 @@ _MOST_COLORS = 2**16
 def own_codes(mask: Image.Image) -> Pixels:
     """By our colours if it has those, since editors and optimizers reorder a palette."""
     colors = _colors(mask)
-    if colors and colors <= _CLASS_OF_COLOR.keys():
+    strays = colors - _CLASS_OF_COLOR.keys()
+    if colors and not strays:
         return nearest_color(mask, PALETTE_RGB)
-    if mask.mode in ("P", "RGB", "RGBA") and len(colors & _CLASS_OF_COLOR.keys()) > 1:
-        stray = min(colors - _CLASS_OF_COLOR.keys())
-        raise ValueError(f"the colour {stray} is no class's; paint without smoothing")
+    # Grey levels are indices, and so are the places in another tool's palette.
+    is_rgb = mask.mode != "P" and any(len(set(color)) > 1 for color in colors)
+    if is_rgb or len(colors - strays) > 1:
+        raise ValueError(f"the colour {min(strays)} is no class's; paint without smoothing")
     return class_indices(mask, len(PARTS))
 
 
