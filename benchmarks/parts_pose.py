@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import keras
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,7 @@ from sdk.training.steppers import make_stepper
 CONFIG = PartsPoseConfig()
 PAPER = "The paper, ten folds: yaw 2.02° and 89.2%, pitch 1.02° and 96.5%"
 FOLDS, LAST_TRAINING_PERSON, FOREST_GRID = 10, 7, 10
+SHAPE_MOMENTS = ("m10", "m01", "mu20", "mu02", "mu11")
 Results = dict[str, tuple[Floats, Floats]]
 
 
@@ -116,20 +118,39 @@ def plot_confusion(results: Results, file: Path) -> None:
     save_figure(figure, file)
 
 
-def plot_ranking(maps: Pixels, angles: Floats, file: Path) -> str:
-    """A part's importance is the sum over its map's cells, in a forest that tells the poses."""
-    cell = maps.shape[-1] // FOREST_GRID
-    cells = maps.reshape(len(maps), len(PARTS), FOREST_GRID, cell, FOREST_GRID, cell).mean((3, 5))
-    forest = RandomForestClassifier(100, random_state=0)
-    forest.fit(cells.reshape(len(maps), -1), nearest_classes(angles))
-    shares = 100 * forest.feature_importances_.reshape(len(PARTS), -1).sum(axis=1)
-    order, figure = np.argsort(-shares), new_figure(6.4, 2.8)
-    axes = figure.subplots()
-    colors = [BLUE if part in CHOSEN_PARTS else GREY for part in order]
-    axes.bar_label(axes.bar(np.take(PARTS, order), shares[order], color=colors), fmt="%.1f")
-    axes.set_ylabel("Importance (%)")
+def moments(maps: Pixels) -> Floats:
+    """The same six numbers for each part: its area, its centre and its spread."""
+
+    def of(plane: Pixels) -> list[float]:
+        found = cv2.moments(plane)
+        return [found["m00"], *(found[key] / max(found["m00"], 1) for key in SHAPE_MOMENTS)]
+
+    return np.array([[of(plane) for plane in face] for face in maps])
+
+
+def cells(maps: Pixels) -> Floats:
+    """These favour a part that is large, since it varies in more of them."""
+    side = maps.shape[-1] // FOREST_GRID
+    grid = maps.reshape(len(maps), len(PARTS), FOREST_GRID, side, FOREST_GRID, side)
+    return np.asarray(grid.mean((3, 5))).reshape(len(maps), len(PARTS), -1)
+
+
+def plot_ranking(maps: Pixels, angles: Floats, file: Path) -> Iterator[str]:
+    """A part's importance is the sum over its features, in a forest that tells the poses."""
+    figure = new_figure(9.6, 2.8)
+    kinds = {"Six moments of each map": moments(maps), "Cells of each map": cells(maps)}
+    for axes, (title, features) in zip(figure.subplots(1, 2), kinds.items(), strict=True):
+        forest = RandomForestClassifier(100, random_state=0)
+        forest.fit(features.reshape(len(maps), -1), nearest_classes(angles))
+        shares = 100 * forest.feature_importances_.reshape(len(PARTS), -1).sum(axis=1)
+        order = np.argsort(-shares)
+        colors = [BLUE if part in CHOSEN_PARTS else GREY for part in order]
+        axes.bar_label(axes.bar(np.take(PARTS, order), shares[order], color=colors), fmt="%.1f")
+        axes.set(title=title, ylabel="Importance (%)")
+        axes.margins(y=0.12)
+        axes.tick_params(axis="x", labelsize=8)
+        yield f"{title}: {', '.join(f'{PARTS[part]} {shares[part]:.1f}%' for part in order)}"
     save_figure(figure, file)
-    return ", ".join(f"{PARTS[part]} {shares[part]:.1f}%" for part in order)
 
 
 def apart_from_fasseg(faces: FaceSet) -> FaceSet:
@@ -156,7 +177,7 @@ def main() -> None:
     print(PAPER, *table({**results, "Unseen, MR-CapsNet": capsules}), sep="\n")
     print(f"The folds' classifier is float. The unseen people's models are int8. {tested.protocol}")
     plot_confusion(results, options.out / "confusion.png")
-    print(plot_ranking(maps, faces.angles, options.out / "ranking.png"))
+    print(*plot_ranking(maps, faces.angles, options.out / "ranking.png"), sep="\n")
 
 
 if __name__ == "__main__":

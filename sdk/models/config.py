@@ -109,7 +109,7 @@ class PartsPoseSizes(Settings):
     parser: ParserSizes = ParserSizes()
     tower_widths: tuple[Width, Width, Width, Width] = (8, 16, 32, 48)
     hidden_width: Width = 96
-    dropout: float = Field(default=0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.3, ge=0, lt=1)
     yaws: Marks = tuple(range(-90, 91, 15))
     pitches: Marks = (-90, -60, -30, -15, 0, 15, 30, 60, 90)
     rolls: Marks | None = None

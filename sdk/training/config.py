@@ -46,23 +46,27 @@ class DetectorRecipe(Recipe):
 
 
 class ParserRecipe(Recipe):
-    epochs: int = Field(default=90, ge=1)
+    epochs: int = Field(default=150, ge=1)
     batch_size: int = Field(default=16, ge=1)
     learning_rate: float = Field(default=0.006, gt=0)
     validate_every: int = Field(default=10, ge=1)
 
 
 class PartsPoseRecipe(Recipe):
-    epochs: int = Field(default=25, ge=1)
+    epochs: int = Field(default=80, ge=1)
     batch_size: int = Field(default=64, ge=1)
-    validate_every: int = Field(default=5, ge=1)
+    weight_decay: float = Field(default=0.1, ge=0)
+    validate_every: int = Field(default=20, ge=1)
     pose_balance: float = Field(default=0.0, ge=0, le=1)
 
 
 class MapAugmentation(Settings):
-    """`stretch` is the largest change of one axis. A lost part's map is empty."""
+    """`stretch` is the largest change of one axis. A lost part's map is empty.
 
-    mirror_chance: float = Field(default=0.5, ge=0, le=1)
+    Mirroring is off, since people who are asked to turn do not turn equally far to both sides.
+    """
+
+    mirror_chance: float = Field(default=0.0, ge=0, le=1)
     zoom: float = Field(default=0.15, ge=0, le=0.5)
     stretch: float = Field(default=0.08, ge=0, le=0.5)
     shift: float = Field(default=0.08, ge=0, le=0.3)

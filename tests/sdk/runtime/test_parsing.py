@@ -87,6 +87,14 @@ def test_frontal_faces_have_their_parts_in_order(parser, aflw2000):
     assert in_order >= 24
 
 
+def test_brows_are_not_hair_in_pictures_like_those_of_fasseg(parser, data_folder):
+    """FASSEG V3 is cut from Pointing'04, and paints brows as hair. These people are unseen."""
+    photos = sorted((data_folder / "pointing04").glob("*/*+0+0.jpg"))[14:]
+    counts = np.array([np.bincount(parser.parse(each).labels.ravel()) for each in photos])
+    assert len(counts) == 16
+    assert (counts[:, BROWS] > 0.5 * counts[:, EYES]).all()
+
+
 def test_a_model_of_another_task_is_named():
     with pytest.raises(sdk.ModelError, match="expected a face_parsing model"):
         sdk.FaceParser(POSE_MODEL)

@@ -22,7 +22,7 @@ def test_it_trains_exports_and_runs_as_a_pose_model_without_roll(data_folder, tm
     people, config = f"{data_folder}/pointing04", load_config("parts-pose")
     assert config == PartsPoseConfig()
     short = config.model_copy(
-        update={"training": config.training.model_copy(update={"validate_every": 25})}
+        update={"training": config.training.model_copy(update={"epochs": 25, "validate_every": 25})}
     )
     trained = sdk.train(f"{people}@1,3,4", tmp_path / "run", short)
     weights = Checkpoint.load(tmp_path / "run").weights
