@@ -39,7 +39,7 @@ def run(
     device: Annotated[Device, typer.Option(help="gpu is LiteRT's GPU delegate.")] = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Measure a model's error on labelled faces."""
+    """Measure a model's error on labelled faces, or a parser's F1 (bundled-parser) on masks."""
     if model and _task(context, model) == PARSING_TASK:
         if detect or detector or occlusion or plot or data is None:
             raise sdk.InputError(
@@ -96,7 +96,9 @@ def _evaluate_parser(
     terminal.print_table(
         ("Class", "F1"), ((name.capitalize(), f"{f1:.3f}") for name, f1 in figures.items())
     )
-    terminal.say(f"\nProtocol: {result.samples:,} images. {result.protocol}")
+    terminal.say(
+        f"\nProtocol: {result.samples:,} image{'s' * (result.samples != 1)}. {result.protocol}"
+    )
 
 
 def _print(result: "Evaluation") -> None:

@@ -1,34 +1,35 @@
-"""Class indices from a mask's picture, however an editor or an optimizer has saved it."""
+"""Class indices from a mask's picture. Colours come first, since optimizers reorder a palette."""
 
 import numpy as np
 from PIL import Image
 
 from sdk.runtime.crop import Pixels
-from sdk.runtime.parsing.parts import PALETTE_RGB, PARTS
+from sdk.runtime.parsing.parts import BACKGROUND, PALETTE_RGB, PARTS
 
-_CLASS_OF_COLOR = {tuple(color): index for index, color in enumerate(PALETTE_RGB.tolist())}
+# A colour profile moves a channel by a few levels.
+_COLOR_TOLERANCE = 8
 _MOST_COLORS = 2**16
 
 
 def own_codes(mask: Image.Image) -> Pixels:
-    """By our colours if it has those, since editors and optimizers reorder a palette."""
-    colors = _colors(mask)
-    strays = colors - _CLASS_OF_COLOR.keys()
-    if colors and not strays:
-        return nearest_color(mask, PALETTE_RGB)
-    # Grey levels are indices, and so are the places in another tool's palette.
-    is_rgb = mask.mode != "P" and any(len(set(color)) > 1 for color in colors)
-    if is_rgb or len(colors - strays) > 1:
-        raise ValueError(f"the colour {min(strays)} is no class's; paint without smoothing")
-    return class_indices(mask, len(PARTS))
+    """Our colours, or class indices. What is erased is background."""
+    opacity = np.asarray(mask.convert("RGBA").getchannel("A"))
+    if not np.isin(opacity, (0, 255)).all():
+        raise ValueError("some pixels are partly transparent; paint and erase without smoothing")
+    if not opacity.all() and mask.mode != "P":
+        mask = Image.fromarray(np.asarray(mask.convert("RGB")) * (opacity[..., None] > 0))
+    return np.where(opacity, _painted_codes(mask), np.uint8(BACKGROUND))
 
 
 def class_indices(mask: Image.Image, classes: int) -> Pixels:
-    """Its grey levels, or else the places in its palette."""
-    colors = _colors(mask)
-    if colors and all(red == green == blue < classes for red, green, blue in colors):
-        return np.asarray(mask.convert("L"))
-    if mask.mode == "P" and (indices := np.asarray(mask)).max() < classes:
+    """Its grey levels, or the places in a palette of other colours."""
+    colors = _visible_colors(mask)
+    is_grey = not np.ptp(colors, axis=1).any()
+    has_blank_palette = mask.mode == "P" and len(colors) == 1 < np.count_nonzero(mask.histogram())
+    if is_grey and not has_blank_palette:
+        if colors.max() < classes:
+            return np.asarray(mask.convert("L"))
+    elif mask.mode == "P" and (indices := np.asarray(mask)).max() < classes:
         return indices
     raise ValueError(f"expected a palette or grey image of class indices below {classes}")
 
@@ -40,9 +41,21 @@ def nearest_color(mask: Image.Image, colors_rgb: Pixels) -> Pixels:
     return np.asarray(mask.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE))
 
 
-def _colors(mask: Image.Image) -> set[tuple[int, ...]]:
-    """None at all if there are too many, or if a palette gives several indices one colour."""
-    counts = mask.convert("RGB").getcolors(_MOST_COLORS) or []
-    if mask.mode == "P" and len(counts) < np.count_nonzero(mask.histogram()):
-        return set()
-    return {color for _, color in counts if isinstance(color, tuple)}
+def _painted_codes(mask: Image.Image) -> Pixels:
+    colors = _visible_colors(mask)
+    is_ours = np.abs(colors[:, None] - PALETTE_RGB).max(axis=2).min(axis=1) <= _COLOR_TOLERANCE
+    is_tinted = np.ptp(colors, axis=1) > 0
+    if not is_tinted.any() or (mask.mode == "P" and not (is_ours & is_tinted).any()):
+        return class_indices(mask, len(PARTS))
+    if not is_ours.all():
+        stray = tuple(colors[~is_ours][0].tolist())
+        raise ValueError(f"the colour {stray} is no class's; paint in ours, without smoothing")
+    return nearest_color(mask, PALETTE_RGB)
+
+
+def _visible_colors(mask: Image.Image) -> np.ndarray:
+    """(colours, 3). An erased pixel counts as black."""
+    if (counts := mask.convert("RGBA").getcolors(_MOST_COLORS)) is None:
+        raise ValueError("it has the many colours of a photo")
+    colors = np.array([color for _, color in counts])
+    return np.unique(colors[:, :3] * (colors[:, 3:] > 0), axis=0)

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from sdk.prediction.sources import expand, is_video
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import InputError
-from sdk.runtime.images import load_image
+from sdk.runtime.images import IMAGE_SUFFIXES, load_image
 from sdk.runtime.parsing.masks import LABELS_ENDING, Parsing, palette_image
 from sdk.runtime.parsing.parser import FaceParser
 from sdk.runtime.parsing.parts import PARTS
@@ -45,25 +46,27 @@ def parse(
 ) -> list[ParsedImage | InputError]:
     """Takes images and folders. One that cannot be read gives its error, and the rest are done.
 
-    It never overwrites a file: a stem that is taken gets a number.
+    It never overwrites a file: a stem that is taken gets a number. A folder that is also `out`
+    gets each mask beside its image.
     """
     folder, parser = Path(out), parser or FaceParser()
     if folder.exists() and not folder.is_dir():
         raise InputError(f"expected a folder for --out, got the file {folder}")
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    files = [each for source in named for each in _images(Path(source), folder)]
+    jobs = [
+        (file, source.resolve() == folder.resolve())
+        for source in map(Path, named)
+        for file in _images(source, folder)
+    ]
+    names = _Names(file for file, _ in jobs if isinstance(file, Path))
     results: list[ParsedImage | InputError] = []
-    tries: Counter[str] = Counter()
-    reserved = {
-        each.stem.casefold() for each in (*files, *folder.glob("*")) if isinstance(each, Path)
-    }
-    for done, file in enumerate(files):
-        on_progress(Progress("Parsing", done, len(files)))
+    for done, (file, in_place) in enumerate(jobs):
+        on_progress(Progress("Parsing", done, len(jobs)))
         try:
             if isinstance(file, InputError):
                 raise file
             pixels = load_image(file)
-            labels = _new_labels_file(folder, file, tries, reserved)
+            labels = names.new_labels_file(file.parent if in_place else folder, file)
             results.append(_write(file, pixels, parser.parse(pixels), labels, maps))
         except InputError as error:
             results.append(error)
@@ -74,25 +77,49 @@ def parse(
 
 def _images(source: Path, out: Path) -> list[Path | InputError]:
     """In a folder, videos and earlier results are passed over."""
-    found = (each for each in expand([source], out) if not isinstance(each, int))
-    kept = [f for f in found if f == source or isinstance(f, InputError) or not _is_passed_over(f)]
+    if _is_result(source):
+        return [InputError(f"{source} is an earlier result, and is not parsed again")]
+    kept = [
+        file
+        for file in expand([source], out)
+        if isinstance(file, InputError)
+        or (isinstance(file, Path) and (file == source or not (is_video(file) or _is_result(file))))
+    ]
     return kept or [InputError(f"the folder {source} has no image to parse")]
 
 
-def _is_passed_over(file: Path) -> bool:
+def _is_result(file: Path) -> bool:
     stems = (file.name.removesuffix(ending) for ending in _ENDINGS if file.name.endswith(ending))
-    return is_video(file) or any(file.with_name(stem + LABELS_ENDING).exists() for stem in stems)
+    return any(file.with_name(stem + LABELS_ENDING).exists() for stem in stems)
 
 
-def _new_labels_file(folder: Path, image: Path, tries: Counter[str], reserved: set[str]) -> Path:
-    """Never one that looks like the mask of another image."""
-    while True:
-        tries[image.stem] += 1
-        name = f"{image.stem}-{tries[image.stem]}" if tries[image.stem] > 1 else image.stem
-        is_anothers = name != image.stem and name.casefold() in reserved
-        taken = is_anothers or any(os.path.lexists(folder / f"{name}{end}") for end in _ENDINGS)
-        if not taken:
-            return folder / f"{name}{LABELS_ENDING}"
+class _Names:
+    """Never gives a name that is taken, or that looks like the mask of another image."""
+
+    def __init__(self, images: Iterable[Path]) -> None:
+        self._coming = {each.stem.casefold() for each in images}
+        self._tries: Counter[Path] = Counter()
+        self._stems_in = cache(_image_stems)
+
+    def new_labels_file(self, folder: Path, image: Path) -> Path:
+        key, is_beside = folder / image.stem, image.parent.resolve() == folder.resolve()
+        while True:
+            self._tries[key] += 1
+            if self._tries[key] == 1:
+                name = image.stem
+                is_anothers = not is_beside and name.casefold() in self._stems_in(folder)
+            else:
+                name = f"{image.stem}-{self._tries[key]}"
+                is_anothers = any(
+                    name.casefold() in each for each in (self._coming, self._stems_in(folder))
+                )
+            if not (is_anothers or any(os.path.lexists(folder / (name + e)) for e in _ENDINGS)):
+                return folder / f"{name}{LABELS_ENDING}"
+
+
+def _image_stems(folder: Path) -> set[str]:
+    images = (each for each in folder.glob("*") if each.suffix.lower() in IMAGE_SUFFIXES)
+    return {each.stem.casefold() for each in images}
 
 
 def _write(source: Path, pixels: Pixels, parsing: Parsing, labels: Path, maps: bool) -> ParsedImage:

@@ -42,6 +42,7 @@ from sdk.training.tensor_file import Arrays
 
 Config = TypeVar("Config", PoseConfig, DetectorConfig, ParserConfig, PartsPoseConfig)
 Data = TypeVar("Data", FaceSet, SceneSet, MaskSet)
+Faces = TypeVar("Faces", FaceSet, MaskSet)
 
 _BUNDLED = "bundled"
 _MOST_WORKERS = 61  # Windows allows no more.
@@ -105,15 +106,14 @@ def train(
     if isinstance(config, DetectorConfig):
         return _train(config, open_scenes(data, on_progress), DetectorCourse, run)
     if isinstance(config, ParserConfig):
-        return _train(config, open_masks(data, on_progress), ParserCourse, run)
+        return _train(config, _announced(open_masks(data, on_progress), run), ParserCourse, run)
     if isinstance(config, PartsPoseConfig):
-        return _train_from_parts(config, open_faces(data, on_progress), run)
+        return _train_from_parts(config, _announced(open_faces(data, on_progress), run), run)
     if teacher is None and config.augmentation.reshape_chance:
         raise InputError("augmentation.reshape_chance changes the poses; give --teacher")
     taught_by = None if teacher is None else _open_teacher(Path(teacher))
     run = run._replace(teacher_sha256=None if teacher is None else _sha256(Path(teacher)))
-    faces = open_faces(data, on_progress)
-    on_progress(Progress("Reading labels", milestone=f"{len(faces):,} faces. {faces.protocol}"))
+    faces = _announced(open_faces(data, on_progress), run)
     if not faces.has_roll and config.model.roll and teacher is None:
         outcome = "the model keeps the roll that it gives now"
         if initial is None:
@@ -121,6 +121,12 @@ def train(
             config, outcome = config.model_copy(update={"model": model}), "the model will give none"
         on_progress(Progress("Reading labels", milestone=f"The labels have no roll, so {outcome}"))
     return _train(config, faces, partial(PoseCourse, teacher=taught_by, initial=initial), run)
+
+
+def _announced(faces: Faces, run: _Run) -> Faces:
+    """The protocol says what was left out."""
+    run.on_progress(Progress("Reading labels", milestone=f"{len(faces):,} faces. {faces.protocol}"))
+    return faces
 
 
 def _train_from_parts(config: PartsPoseConfig, faces: FaceSet, run: _Run) -> TrainingResult:

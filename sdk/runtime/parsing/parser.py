@@ -3,12 +3,11 @@
 import os
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from sdk.runtime.backends import Backend, Delegate, Device, open_backend
-from sdk.runtime.bundled import PARSER_MODEL
+from sdk.runtime.bundled import PARSER_MODEL, named_model
 from sdk.runtime.crop import Pixels, crop_face
 from sdk.runtime.detection import Detection, Detector
 from sdk.runtime.errors import ModelError
@@ -32,7 +31,7 @@ class FaceParser:
         delegate: Delegate | None = None,
     ) -> None:
         if model is None or isinstance(model, str | os.PathLike):
-            path = PARSER_MODEL if model is None else Path(model)
+            path = PARSER_MODEL if model is None else named_model(model)
             model = open_backend(path, device, threads, delegate)
         if model.info.task != PARSING_TASK:
             raise ModelError(f"expected a {PARSING_TASK} model, got one for {model.info.task}")

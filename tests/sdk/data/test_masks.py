@@ -57,6 +57,9 @@ def test_merged_celebamask_becomes_our_classes(labels, tmp_path):
         write(tmp_path, {"masks/a.png": pixels})
         with pytest.raises(sdk.DataError, match=rf"masks/a\.png: .*{cause}"):
             open_masks(tmp_path)
+    write(tmp_path, {"images/a.labels.png": labels})
+    with pytest.raises(sdk.DataError, match=r"images/a\.jpg has two masks"):
+        open_masks(tmp_path)
 
 
 def test_published_celebamask_is_painted_in_order_and_enlarged(labels, tmp_path):
@@ -85,7 +88,7 @@ def test_fasseg_is_split_by_its_own_folders(labels, tmp_path):
     assert open_masks(f"{tmp_path}@test").names == ["V2/Test_RGB/1.bmp"]
     training = open_masks(f"{tmp_path}@train")
     assert training.groups == ["01"]
-    assert "1 whose mask has another size" in training.protocol
+    assert f"1 with another size than the image, such as {person('labels', 2)}" in training.protocol
     ((_, codes, _),), sure = training.iter_faces(), ~np.isin(labels, (HAIR, BROWS))
     np.testing.assert_array_equal(codes[sure], labels[sure])
     assert set(codes[~sure]) <= {HAIR_OR_BROWS, BROWS}
@@ -117,16 +120,56 @@ def test_our_masks_mean_the_same_however_they_are_saved(classes, random):
         *(each.remap_palette(order) for each in (palette_image(labels), greys)),
         *(Image.fromarray(labels).convert(mode) for mode in ("L", "LA", "RGB", "I;16")),
         foreign,
+        Image.fromarray(PALETTE_RGB[labels] ^ np.uint8([3, 0, 1])),
     ):
         np.testing.assert_array_equal(own_codes(mask), labels, err_msg=mask.mode)
     if len(set(classes)) > 1:
         np.testing.assert_array_equal(own_codes(bare), labels)
 
 
+@pytest.mark.parametrize("under", [None, (255, 255, 255), (0, 0, 0)])
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_what_is_erased_is_background(labels, under, mode, tmp_path):
+    pixels = np.array(palette_image(labels).convert("RGBA"))
+    pixels[labels == HAIR] = (*(under or PALETTE_RGB[HAIR]), 0)
+    mask = Image.fromarray(pixels)
+    if mode == "P":
+        colors, places = np.unique(pixels.reshape(-1, 4), axis=0, return_inverse=True)
+        mask = Image.fromarray(places.reshape(labels.shape).astype(np.uint8))
+        mask.putpalette(colors.tobytes(), "RGBA")
+    write(tmp_path, {"a.jpg": PHOTO, "a.labels.png": mask})
+    np.testing.assert_array_equal(codes_in(tmp_path), [np.where(labels == HAIR, 0, labels)])
+
+
+@pytest.mark.parametrize("swapped", [(SKIN, NOSE), (SKIN, HAIR), (NOSE, BROWS), (EYES, MOUTH)])
+def test_classes_in_another_order_are_refused(labels, swapped, tmp_path):
+    order = np.arange(len(PARTS), dtype=np.uint8)
+    order[list(swapped)] = swapped[::-1]
+    write(tmp_path, {"a.jpg": PHOTO, "a.labels.png": order[labels]})
+    with pytest.raises(sdk.DataError, match=r"another order.*such as a\.labels\.png"):
+        open_masks(tmp_path)
+
+
+def test_a_folder_that_was_parsed_twice_is_a_set(tmp_path):
+    write(tmp_path, {"masks/1.jpg": PHOTO, "V1/1.jpg": PHOTO})
+    for _ in range(2):
+        sdk.parse(tmp_path, tmp_path)
+    masks = open_masks(tmp_path)
+    assert masks.names == ["V1/1.jpg", "masks/1.jpg"]
+    assert "2 with no image, such as V1/1-2.labels.png" in masks.protocol
+
+
 def test_a_mask_that_cannot_be_trusted_is_named(labels, tmp_path):
     write(tmp_path, {"a.jpg": PHOTO, "a.labels.png": cv2.blur(PALETTE_RGB[labels], (2, 1))})
     with pytest.raises(sdk.DataError, match=r"a\.labels\.png: the colour .* is no class's"):
         open_masks(tmp_path)
+    for mask, cause in (
+        (np.dstack([PALETTE_RGB[labels], labels + 99]), "partly transparent"),
+        (Image.fromarray(40 * labels).quantize(), "class indices below 7"),
+    ):
+        write(tmp_path, {"a.labels.png": mask})
+        with pytest.raises(sdk.DataError, match=cause):
+            open_masks(tmp_path)
     (tmp_path / "a.labels.png").write_text("no image")
     with pytest.raises(sdk.DataError, match=r"a\.labels\.png is not an image"):
         open_masks(tmp_path)

@@ -124,7 +124,7 @@ def test_the_command_writes_every_mask_under_a_name_of_its_own(parser, tmp_path)
     first, second = process.stdout.splitlines()
     assert ("1 face" in first, "no face" in second) == (True, True)
 
-    mask, empty = (Image.open(tmp_path / f"in/{stem}.labels.png") for stem in ("a", "a-2"))
+    mask, empty = (Image.open(tmp_path / f"in/{stem}.labels.png") for stem in ("a", "more/a"))
     assert (mask.mode, empty.size, np.any(empty)) == ("P", (640, 480), False)
     np.testing.assert_array_equal(mask, parser.parse(PORTRAIT).labels)
     assert Image.open(tmp_path / "in/a.overlay.jpg").size == mask.size
@@ -133,5 +133,17 @@ def test_the_command_writes_every_mask_under_a_name_of_its_own(parser, tmp_path)
     cv2.imwrite(tmp_path / "in/a-3.png", scene())
     cv2.imwrite(tmp_path / "in/long.hair.png", scene())
     again = sdk.parse(tmp_path / "in", tmp_path / "in", parser)
-    stems = [each.labels.name.removesuffix(".labels.png") for each in again[:4]]
-    assert stems == ["a-3", "a-4", "long.hair", "a-5"]
+    stems = [each.labels.relative_to(tmp_path / "in").as_posix() for each in again[:4]]
+    assert stems == [f"{each}.labels.png" for each in ("a-3", "a-2", "long.hair", "more/a-2")]
+
+
+def test_a_mask_is_never_named_after_another_image(parser, tmp_path):
+    for name in ("one/a.png", "two/a.png", "two/A-2.png", "out/b.jpg", "two/b.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        cv2.imwrite(tmp_path / name, scene())
+    sources = [tmp_path / f"{name}.png" for name in ("one/a", "two/a", "two/A-2", "two/b")]
+    results = sdk.parse(sources, tmp_path / "out", parser)
+    stems = [each.labels.name.removesuffix(".labels.png") for each in results]
+    assert stems == ["a", "a-3", "A-2", "b-2"]
+    (refusal,) = sdk.parse(results[0].overlay, tmp_path / "out", parser)
+    assert "an earlier result" in str(refusal)
