@@ -21,8 +21,8 @@ def test_an_angle_between_two_classes_comes_back(angles):
 def test_it_trains_exports_and_runs_as_a_pose_model_without_roll(data_folder, tmp_path):
     people, config = f"{data_folder}/pointing04", load_config("parts-pose")
     assert config == PartsPoseConfig()
-    short = config.model_copy(
-        update={"training": config.training.model_copy(update={"epochs": 25, "validate_every": 25})}
+    short = PartsPoseConfig(
+        training={"epochs": 25, "validate_every": 25}, augmentation={"mirror_chance": 0.5}
     )
     trained = sdk.train(f"{people}@1,3,4", tmp_path / "run", short)
     weights = Checkpoint.load(tmp_path / "run").weights
