@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdk.data.files import DataFile, OnFault, content_id, read_picture, refuse
-from sdk.data.splits import held_out
+from sdk.data.splits import Splittable
 from sdk.runtime.crop import CropSpec, Pixels, box_fault, crop_face
 from sdk.runtime.errors import DataError
 from sdk.runtime.rotation import Floats
 
 
 @dataclass(frozen=True)
-class FaceSet:
+class FaceSet(Splittable):
     """One entry per face. `names` are the images' paths from `root`.
 
     `angles` has two columns in a set without roll. A split keeps each of the `groups` whole.
@@ -84,11 +84,6 @@ class FaceSet:
         for index, crop in self.iter_crops(spec):
             crops[index] = crop
         return crops
-
-    def split(self, validation_fraction: float) -> tuple[Self, Self]:
-        """Training and validation faces. No group is on both sides, and row order is irrelevant."""
-        validates = held_out(self.title, self.groups, validation_fraction)
-        return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
 
     def labels_sha256(self) -> str:
         """The groups count too, where they are more than the images."""

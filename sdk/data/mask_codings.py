@@ -16,8 +16,6 @@ def own_codes(mask: Image.Image) -> Pixels:
     opacity = np.asarray(mask.convert("RGBA").getchannel("A"))
     if not np.isin(opacity, (0, 255)).all():
         raise ValueError("some pixels are partly transparent; paint and erase without smoothing")
-    if not opacity.all() and mask.mode != "P":
-        mask = Image.fromarray(np.asarray(mask.convert("RGB")) * (opacity[..., None] > 0))
     return np.where(opacity, _painted_codes(mask), np.uint8(BACKGROUND))
 
 

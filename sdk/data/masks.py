@@ -10,12 +10,13 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from sdk.data.files import content_id, read_bytes, read_picture
-from sdk.data.splits import held_out
+from sdk.data.splits import Splittable
 from sdk.runtime.crop import Box, CropSpec, Pixels, crop_face
 from sdk.runtime.errors import DataError, first_line
+from sdk.runtime.images import turned_upright
 from sdk.runtime.parsing.parts import BACKGROUND, PARTS
 
 # A further code, where a mask does not tell the two apart.
@@ -42,7 +43,7 @@ class MaskedFace:
 
 
 @dataclass(frozen=True)
-class MaskSet:
+class MaskSet(Splittable):
     """`backgrounds` are pictures without people, for training."""
 
     title: str
@@ -65,10 +66,6 @@ class MaskSet:
     def select(self, indices: NDArray[np.integer]) -> Self:
         return replace(self, faces=tuple(self.faces[index] for index in indices))
 
-    def split(self, validation_fraction: float) -> tuple[Self, Self]:
-        validates = held_out(self.title, self.groups, validation_fraction)
-        return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
-
     def read(self, face: MaskedFace) -> tuple[Pixels, Pixels]:
         """The image, and its pixels' codes, which fit it only if the files do."""
         image = read_picture(self.root / face.name, face.name, self.title)
@@ -88,7 +85,8 @@ class MaskSet:
         file = self.root / layer.name
         try:
             with Image.open(io.BytesIO(read_bytes(file))) as mask:
-                return layer.codes_of(ImageOps.exif_transpose(mask))
+                mask.load()
+                return layer.codes_of(turned_upright(mask))
         except UnidentifiedImageError:
             raise DataError(f"the mask {file} is not an image") from None
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

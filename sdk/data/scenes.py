@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sdk.data.faces import FaceSet
 from sdk.data.files import DataFile, content_id, read_picture
-from sdk.data.splits import held_out
+from sdk.data.splits import Splittable
 from sdk.runtime.boxes import as_boxes
 from sdk.runtime.crop import CropSpec, Pixels, box_fault, crop_face
 from sdk.runtime.errors import DataError
@@ -36,7 +36,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class SceneSet:
+class SceneSet(Splittable):
     title: str
     scenes: tuple[Scene, ...]
     protocol: str = "Each whole image in one pass, with the boxes of its labels."
@@ -65,10 +65,6 @@ class SceneSet:
 
     def select(self, indices: NDArray[np.integer]) -> Self:
         return replace(self, scenes=tuple(self.scenes[index] for index in indices))
-
-    def split(self, validation_fraction: float) -> tuple[Self, Self]:
-        validates = held_out(self.title, self.groups, validation_fraction)
-        return self.select(np.flatnonzero(~validates)), self.select(np.flatnonzero(validates))
 
     def image(self, scene: Scene) -> Pixels:
         image = read_picture(scene.file, scene.name, self.title)

@@ -15,7 +15,7 @@ from sdk.evaluation.occlusion import PROTOCOL as OCCLUSION_PROTOCOL
 from sdk.evaluation.occlusion import Occlusion, measure_occlusion
 from sdk.evaluation.whole_images import DetectionScores, detection_scores, find_faces
 from sdk.progress import OnProgress, Progress, ignore_progress
-from sdk.runtime.backends import Device
+from sdk.runtime.backends import Backend, Device
 from sdk.runtime.bundled import DETECTOR_MODEL, POSE_MODEL, named_model
 from sdk.runtime.detection import Detector
 from sdk.runtime.detection.single_shot import FaceDetector
@@ -26,18 +26,29 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Evaluation(Scores):
+class Subject:
+    """What was measured, and on what."""
+
     model: str
     model_sha256: str
     precision: str
     runtime: str
     data: str
     protocol: str
-    detection: DetectionScores | None
-    occlusion: Occlusion | None
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "format_version": FORMAT_VERSION}
+
+
+def subject_of(path: Path, backend: Backend, data: str, protocol: str) -> Subject:
+    precision = backend.info.precision
+    return Subject(path.name, sha256_of(path), precision, backend.runtime, data, protocol)
+
+
+@dataclass(frozen=True)
+class Evaluation(Subject, Scores):
+    detection: DetectionScores | None
+    occlusion: Occlusion | None
 
 
 def evaluate(
@@ -75,14 +86,10 @@ def evaluate(
         detected, found = find_faces(faces, detector, on_progress)
         detection, faces = detection_scores(faces.angles, found, angles), detected
         (angles,) = face_angles(backend, faces, on_progress)
+    protocol = f"{faces.protocol} {OCCLUSION_PROTOCOL}" if occlusion else faces.protocol
     return Evaluation(
         **vars(score(angles, faces.angles)),
-        model=path.name,
-        model_sha256=sha256_of(path),
-        precision=backend.info.precision,
-        runtime=backend.runtime,
-        data=faces.title,
-        protocol=f"{faces.protocol} {OCCLUSION_PROTOCOL}" if occlusion else faces.protocol,
+        **vars(subject_of(path, backend, faces.title, protocol)),
         detection=detection,
         occlusion=measure_occlusion(backend, faces, on_progress) if occlusion else None,
     )

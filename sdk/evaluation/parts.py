@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 from sdk.data.mask_sources import open_masks
 from sdk.data.part_scores import PROTOCOL, PartScores, score_parts
-from sdk.evaluation.evaluate import FORMAT_VERSION
-from sdk.evaluation.model_files import open_model, sha256_of
+from sdk.evaluation.evaluate import Subject, subject_of
+from sdk.evaluation.model_files import open_model
 from sdk.progress import OnProgress, Progress, ignore_progress
 from sdk.runtime.backends import Device
 from sdk.runtime.bundled import PARSER_MODEL, named_model
@@ -18,16 +17,8 @@ from sdk.runtime.parsing.parser import FaceParser
 
 
 @dataclass(frozen=True)
-class ParserEvaluation(PartScores):
-    model: str
-    model_sha256: str
-    precision: str
-    runtime: str
-    data: str
-    protocol: str
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "format_version": FORMAT_VERSION}
+class ParserEvaluation(Subject, PartScores):
+    pass
 
 
 def evaluate_parser(
@@ -48,12 +39,8 @@ def evaluate_parser(
             image, codes = masks.read(faces[0])
             yield parser.parse(image, [face.box for face in faces]).labels, codes
 
+    protocol = f"{masks.protocol} The pixels are the whole images'. {PROTOCOL}"
     return ParserEvaluation(
         **vars(score_parts(labels_and_codes())),
-        model=path.name,
-        model_sha256=sha256_of(path),
-        precision=backend.info.precision,
-        runtime=backend.runtime,
-        data=masks.title,
-        protocol=f"{masks.protocol} The pixels are the whole images'. {PROTOCOL}",
+        **vars(subject_of(path, backend, masks.title, protocol)),
     )

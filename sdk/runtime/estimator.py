@@ -1,11 +1,10 @@
 """The runtime's entry point."""
 
 import os
-from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from sdk.runtime.backends import Backend, Delegate, Device, open_backend
+from sdk.runtime.backends import Backend, Delegate, Device, as_backend
 from sdk.runtime.bundled import POSE_MODEL
 from sdk.runtime.detection import Detector
 from sdk.runtime.face import Face
@@ -39,9 +38,7 @@ class HeadPoseEstimator:
         smoothing: Smoothing | None = DEFAULT_SMOOTHING,
     ) -> None:
         finder = Finder(detector, device, threads, delegate)
-        if model is None or isinstance(model, str | os.PathLike):
-            path = POSE_MODEL if model is None else Path(model)
-            model = open_backend(path, device, threads, delegate)
+        model = as_backend(model, POSE_MODEL, device, threads, delegate)
         self._pipeline = Pipeline(model, finder)
         self._tracker = self.new_tracker(
             field_of_view=field_of_view, reference=reference, smoothing=smoothing

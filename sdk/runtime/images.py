@@ -85,6 +85,12 @@ def require_size(
         raise TooManyPixelsError(f"{width}x{height} pixels are too many; {limit}")
 
 
+def turned_upright(image: Image.Image) -> Image.Image:
+    # ImageOps.exif_transpose also rewrites the other tags, and fails on any that is malformed.
+    turn = _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
+
+
 def as_bgr(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
@@ -122,9 +128,7 @@ def _reading(name: str) -> Iterator[None]:
 def _from_pil(image: Image.Image, keep_gray: bool = False) -> Pixels:
     require_size(*image.size)
     image.load()
-    # ImageOps.exif_transpose also rewrites the other tags, and fails on any that is malformed.
-    turn = _TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    upright = image if turn is None else image.transpose(turn)
+    upright = turned_upright(image)
     if upright.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey to white instead of scaling it.
         return _from_array(np.asarray(upright).astype(np.uint16))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, get_args
 
+from sdk.runtime.bundled import named_model
 from sdk.runtime.crop import Pixels
 from sdk.runtime.errors import InputError, ModelError
 from sdk.runtime.extras import require_extra
@@ -54,6 +55,20 @@ def format_of(path: Path) -> Format:
         f"{path} is not an exported model; "
         "expected a .tflite, .onnx or .mlpackage from `sdk export`"
     )
+
+
+def as_backend(
+    model: str | os.PathLike[str] | Backend | None,
+    bundled: Path,
+    device: Device,
+    threads: int | None,
+    delegate: Delegate | None,
+) -> Backend:
+    """For an entry point's `model`: a file, one that is open already, or by default `bundled`."""
+    if model is None or isinstance(model, str | os.PathLike):
+        path = bundled if model is None else named_model(model)
+        return open_backend(path, device, threads, delegate)
+    return model
 
 
 def open_backend(

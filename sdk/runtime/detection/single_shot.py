@@ -5,11 +5,10 @@ import os
 import threading
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
-from sdk.runtime.backends import Backend, Delegate, Device, open_backend
+from sdk.runtime.backends import Backend, Delegate, Device, as_backend
 from sdk.runtime.boxes import centres, sizes
 from sdk.runtime.bundled import DETECTOR_MODEL
 from sdk.runtime.crop import Box, Pixels, crop_face
@@ -57,9 +56,7 @@ class FaceDetector:
     ) -> None:
         self._min_face = require_between("min_face", min_face, 0.005, 1)
         self._min_score = require_between("min_score", min_score, 0.05, 0.99)
-        if model is None or isinstance(model, str | os.PathLike):
-            path = DETECTOR_MODEL if model is None else Path(model)
-            model = open_backend(path, device, threads, delegate)
+        model = as_backend(model, DETECTOR_MODEL, device, threads, delegate)
         self._backend, self._cells = model, cells_of(model.info)
         self._second_look, self._lock = second_look, threading.Lock()
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from sdk.runtime.backends import Backend, Delegate, Device, open_backend
-from sdk.runtime.bundled import PARSER_MODEL, named_model
+from sdk.runtime.backends import Backend, Delegate, Device, as_backend
+from sdk.runtime.bundled import PARSER_MODEL
 from sdk.runtime.crop import Pixels, crop_face
 from sdk.runtime.detection import Detection, Detector
 from sdk.runtime.errors import ModelError
@@ -30,9 +30,7 @@ class FaceParser:
         detector: Detector | str | os.PathLike[str] | None = None,
         delegate: Delegate | None = None,
     ) -> None:
-        if model is None or isinstance(model, str | os.PathLike):
-            path = PARSER_MODEL if model is None else named_model(model)
-            model = open_backend(path, device, threads, delegate)
+        model = as_backend(model, PARSER_MODEL, device, threads, delegate)
         if model.info.task != PARSING_TASK:
             raise ModelError(f"expected a {PARSING_TASK} model, got one for {model.info.task}")
         if model.info.encoding != PART_LOGITS:
